@@ -1,0 +1,91 @@
+"""Predicting and giving feedback over HTTP."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, Self
+
+import httpx
+
+from siterisk.errors import SiteriskError
+from siterisk.frames import as_records, shaped_like
+from siterisk.limits import MAX_RECORDS
+from siterisk.tables.cells import to_text
+
+
+class Client:
+    """Takes a DataFrame, a list of dicts or one dict, and answers in the same form."""
+
+    def __init__(self, url: str = "http://127.0.0.1:3000", timeout: float = 120) -> None:
+        self._http = httpx.Client(base_url=url, timeout=timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def predict(self, model: str, records: Any, **options: Any) -> Any:
+        return self._answer("predict", model, records, options)
+
+    def explain(self, model: str, records: Any, **options: Any) -> Any:
+        return self._answer("explain", model, records, options)
+
+    def assess(self, model: str, records: Any, **options: Any) -> Any:
+        return self._answer("assess", model, records, options)
+
+    def feedback(
+        self, model: str, records: Any, labels: Sequence[Any], reviewer: str = "anonymous"
+    ) -> dict[str, Any]:
+        """Stores one label for each record, all or none."""
+        rows, labels = _as_text(records), list(labels)
+        if len(rows) != len(labels):
+            raise SiteriskError(f"{len(rows)} records came with {len(labels)} labels. Pair them.")
+        pairs = [{"record": row, "label": label} for row, label in zip(rows, labels, strict=True)]
+        return self._call("/feedback", {"model": model, "labels": pairs, "reviewer": reviewer})
+
+    def models(self) -> list[dict[str, Any]]:
+        return self._call("/models")["models"]
+
+    def retraining(self) -> list[dict[str, Any]]:
+        return self._call("/retraining")["runs"]
+
+    def _answer(self, operation: str, model: str, records: Any, options: dict[str, Any]) -> Any:
+        rows, size = _as_text(records), MAX_RECORDS[operation]
+        if operation == "assess":  # its ranks hold only within one request
+            size = max(len(rows), 1)
+        answers = []
+        for start in range(0, len(rows), size):
+            body = {"model": model, "records": rows[start : start + size], "options": options}
+            try:
+                answers += self._call(f"/{operation}", body)["predictions"]
+            except SiteriskError as error:
+                if start:
+                    raise SiteriskError(f"Counting from record {start}: {error}") from None
+                raise
+        return shaped_like(records, answers)
+
+    def _call(self, route: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+        try:
+            if body is None:
+                response = self._http.get(route)
+            else:
+                content = json.dumps(body, default=to_text)
+                headers = {"content-type": "application/json"}
+                response = self._http.post(route, content=content, headers=headers)
+            reply = response.json()
+        except (httpx.HTTPError, ValueError) as error:
+            raise SiteriskError(
+                f"No siterisk service answered at {self._http.base_url} ({error}). "
+                "Check the address, or start one with `siterisk serve`."
+            ) from None
+        if response.is_error:
+            raise SiteriskError(reply.get("error", f"The service answered {response.status_code}."))
+        return reply
+
+
+def _as_text(records: Any) -> list[dict[str, Any]]:
+    """JSON has no NaN, and the service reads every value as text anyway."""
+    return [
+        {key: to_text(value) if isinstance(value, float) else value for key, value in row.items()}
+        for row in as_records(records)
+    ]

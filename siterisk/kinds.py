@@ -1,0 +1,52 @@
+"""The kinds. Naming one here is all that the stages, gate, service and CLI need."""
+
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from siterisk.errors import SiteriskError, quoted, suggest
+
+if TYPE_CHECKING:
+    from siterisk.predictor import Predictor
+    from siterisk.settings import ModelSettings
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Import paths, so that serving a kind never loads what trains it."""
+
+    settings: str  # a `siterisk.settings.ModelSettings`
+    predictor: str  # a `siterisk.predictor.Predictor`
+    trainer: str  # a `training.contract.Trainer`
+    sample: str  # a function that returns a `training.contract.Sample`
+
+    def settings_type(self) -> "type[ModelSettings]":
+        return resolve_name(self.settings)
+
+    def predictor_type(self) -> "type[Predictor]":
+        return resolve_name(self.predictor)
+
+
+KINDS = {
+    "severity": Kind(
+        settings="siterisk.severity.settings:SeveritySettings",
+        predictor="siterisk.severity.predictor:BlendPredictor",
+        trainer="training.severity.trainer:BlendTrainer",
+        sample="training.severity.sample:simulated_accidents",
+    ),
+}
+
+
+def kind_named(name: Any) -> Kind:
+    if not isinstance(name, str) or name not in KINDS:
+        raise SiteriskError(f"There is no kind {quoted(name)}. {suggest(str(name), KINDS)}")
+    return KINDS[name]
+
+
+def model_settings(given: Any, place: str) -> "ModelSettings":
+    """A model's entry, checked against the settings of its kind."""
+    from siterisk.settings import validated
+
+    if not isinstance(given, dict) or "kind" not in given:
+        raise SiteriskError(f"{place} needs the key `kind`. {suggest('', KINDS)}")
+    return validated(kind_named(given["kind"]).settings_type(), given, place)

@@ -1,0 +1,53 @@
+"""Predicting in this process."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from siterisk.champions import champion_of
+from siterisk.frames import as_records, shaped_like
+from siterisk.predictor import Predictor, open_predictor
+from siterisk.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Model:
+    """Takes a DataFrame, a list of dicts or one dict, and answers in the same form."""
+
+    predictor: Predictor
+    version: int | None = None  # None for a bundle opened by its path
+
+    @property
+    def name(self) -> str:
+        return self.predictor.bundle.manifest.model
+
+    @property
+    def trained_on(self) -> dict[str, Any]:
+        return self.predictor.bundle.manifest.trained_on
+
+    def predict(self, records: Any, **options: Any) -> Any:
+        return self._answer("predict", records, options)
+
+    def explain(self, records: Any, **options: Any) -> Any:
+        return self._answer("explain", records, options)
+
+    def assess(self, records: Any, **options: Any) -> Any:
+        return self._answer("assess", records, options)
+
+    def _answer(self, operation: str, records: Any, options: dict[str, Any]) -> Any:
+        table = self.predictor.table(as_records(records))
+        return shaped_like(records, self.predictor.answer(operation, table, options))
+
+
+def load(name_or_path: str | PathLike[str], workspace: str | PathLike[str] | None = None) -> Model:
+    """A model's champion in the workspace (by default, the one around us), or a bundle folder."""
+    path = Path(name_or_path)
+    if isinstance(name_or_path, PathLike) or path.name != name_or_path or _is_bundle(path):
+        return Model(open_predictor(path))
+    champion = champion_of(Workspace.around(Path(workspace) if workspace else None), path.name)
+    return Model(open_predictor(champion.bundle), champion.version)
+
+
+def _is_bundle(path: Path) -> bool:
+    return (path / "manifest.json").is_file()

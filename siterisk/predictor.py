@@ -1,0 +1,103 @@
+"""The serving half of a kind's contract."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from siterisk.bundle import Bundle
+from siterisk.errors import SiteriskError
+from siterisk.kinds import kind_named
+from siterisk.settings import Section, validated
+from siterisk.tables.table import Table
+
+Answer = dict[str, Any]
+Floats = NDArray[np.floating[Any]]
+Mask = NDArray[np.bool_]
+
+
+class Predictor(ABC):
+    # Each operation is a method `(table, options) -> list[Answer]`, named here with the type
+    # of its options. Every kind has `predict` and `explain`.
+    operations: ClassVar[dict[str, type[Section]]]
+    # True where a few records take under a millisecond: the service then skips its thread pool.
+    instant: ClassVar[bool] = False
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+        self.schema = bundle.manifest.record_schema
+
+    @abstractmethod
+    def predict(self, table: Table, options: Any) -> list[Answer]: ...
+
+    @abstractmethod
+    def explain(self, table: Table, options: Any) -> list[Answer]: ...
+
+    @abstractmethod
+    def label_schema(self) -> dict[str, Any]:
+        """The JSON schema of an expert's label."""
+
+    @abstractmethod
+    def check_label(self, label: Any) -> Any:
+        """The label in its stored form, or a `SiteriskError` that says what is valid."""
+
+    @abstractmethod
+    def losses(self, table: Table, labels: Sequence[Any]) -> Floats:
+        """What the gate compares: a non-negative loss for each labelled record."""
+
+    @abstractmethod
+    def baseline_losses(self, labels: Sequence[Any]) -> Floats:
+        """The same for the trivial answer, which does not look at the record."""
+
+    @abstractmethod
+    def is_gravest(self, labels: Sequence[Any]) -> Mask | None:
+        """Which labels are of the gravest class, or None where no class is known to be."""
+
+    def answer(
+        self, operation: str, table: Table, options: Mapping[str, Any] | None = None
+    ) -> list[Answer]:
+        if operation not in self.operations:
+            raise SiteriskError(
+                f"A {self.bundle.settings.kind} model cannot {operation}. "
+                f"It can: {', '.join(self.operations)}."
+            )
+        checked = validated(self.operations[operation], options or {}, "options")
+        return getattr(self, operation)(table, checked)
+
+    def table(self, records: Sequence[Mapping[str, Any]]) -> Table:
+        return Table.from_records(records, self.schema.names)
+
+    def self_check(self) -> None:
+        """Raises unless the bundle answers as it did when it was made."""
+        checks = self.bundle.manifest.checks
+        answers = self.answer("predict", self.table([check.record for check in checks]))
+        for check, answer in zip(checks, answers, strict=True):
+            if not _agree(check.answer, answer):
+                raise SiteriskError(
+                    f"The bundle {self.bundle.folder} answers {answer} where it once answered "
+                    f"{check.answer}. Train the model again."
+                )
+
+
+def _agree(stored: Any, found: Any) -> bool:
+    """Whether all that was stored is still there. A later release may answer with more."""
+    if isinstance(stored, dict):
+        return all(key in found and _agree(value, found[key]) for key, value in stored.items())
+    if isinstance(stored, float):
+        return math.isclose(stored, found, abs_tol=1e-4)
+    return isinstance(stored, list) or stored == found
+
+
+def predictor_for(bundle: Bundle) -> Predictor:
+    return kind_named(bundle.settings.kind).predictor_type()(bundle)
+
+
+def open_predictor(folder: Path) -> Predictor:
+    """Loads a bundle and checks its files and its answers."""
+    predictor = predictor_for(Bundle.open(folder))
+    predictor.self_check()
+    return predictor

@@ -1,0 +1,144 @@
+"""A model's record schema, and the one place where cells become values."""
+
+from collections.abc import Callable
+from datetime import date
+from functools import cached_property
+from typing import Literal
+
+from pydantic import BaseModel
+
+from siterisk.errors import quoted
+from siterisk.tables.cells import (
+    AmbiguousCellError,
+    DateOrder,
+    category_key,
+    date_order,
+    is_blank_quantity,
+    read_date,
+    read_number,
+    tidy,
+    to_text,
+)
+from siterisk.tables.table import Table
+
+FieldType = Literal["category", "number", "date"]
+Value = str | float | date | None
+Values = dict[str, list[Value]]
+
+
+class Field(BaseModel):
+    name: str
+    type: FieldType
+    values: list[str] = []  # the categories seen in training, commonest first
+    minimum: float | None = None
+    maximum: float | None = None
+    dates: DateOrder | None = None
+    blanks: list[str] = []  # this column's own spellings of "no value"
+    can_be_missing: bool = True
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        return {category_key(value): value for value in self.values}
+
+    def parse(self, table: Table) -> list[Value]:
+        """Category keys, floats or dates, with None where the cell is missing."""
+        cells = table.column(self.name)
+        if self.type == "category":
+            keys = {cell: category_key(cell) or None for cell in set(cells)}
+            return [keys[cell] for cell in cells]
+        values: dict[str, Value] = dict.fromkeys(cells)
+        read = self._reader(table, list(values))
+        for cell in values:
+            key = category_key(cell)
+            if is_blank_quantity(key) or key in self.blanks:
+                continue
+            try:
+                values[cell] = read(cell)
+                problem = f"is not a {self.type}. Correct it, or leave it empty if it is not known"
+            except AmbiguousCellError as ambiguity:
+                problem = str(ambiguity)
+            if values[cell] is None:
+                raise table.fault(cells.index(cell), self.name, f"{quoted(cell)} {problem}")
+        return [values[cell] for cell in cells]
+
+    def _reader(self, table: Table, distinct: list[str]) -> Callable[[str], Value]:
+        if self.type == "number":
+            return lambda cell: read_number(cell, table.decimal)
+        order = table.dates or date_order(distinct) or self.dates
+        return lambda cell: read_date(cell, order)
+
+    def clean(self, table: Table) -> list[str]:
+        """The column in the one spelling that reads the same in any file."""
+        if self.type == "category":
+            cells = table.column(self.name)
+            texts = {cell: tidy(cell) if category_key(cell) else "" for cell in set(cells)}
+            return [texts[cell] for cell in cells]
+        values = self.parse(table)
+        written = {value: to_text(value) for value in set(values)}
+        return [written[value] for value in values]
+
+    def doubt(self, value: Value) -> str | None:
+        """Why the model has no experience of this value, if so."""
+        if value is None:
+            return None if self.can_be_missing else "is empty, which it never was in training"
+        if isinstance(value, str) and value not in self.spellings:
+            return f"{quoted(value)} was not seen in training"
+        if isinstance(value, float) and self.minimum is not None and self.maximum is not None:
+            margin = (self.maximum - self.minimum) / 4
+            if not self.minimum - margin <= value <= self.maximum + margin:
+                seen = f"{self.minimum:g} to {self.maximum:g}"
+                return f"{value:g} is far outside the training range of {seen}"
+        return None
+
+
+class RecordSchema(BaseModel):
+    fields: list[Field]
+    id: str | None = None  # the column that names a record; optional in requests
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    def parse(self, table: Table) -> Values:
+        return {field.name: field.parse(table) for field in self.fields}
+
+    def ids(self, table: Table) -> list[str]:
+        """Each record's id, or "" where it has none."""
+        column = table.find(self.id) if self.id else None
+        if column is None:
+            return [""] * len(table)
+        return [category_key(cell) for cell in table.columns[column]]
+
+    def clean(self, table: Table) -> Table:
+        """Only the model's inputs and the id, each in its plain spelling."""
+        columns = {field.name: field.clean(table) for field in self.fields}
+        if self.id:
+            columns[self.id] = self.ids(table)
+        return Table(columns, len(table), decimal=".")
+
+    def warnings(self, values: Values) -> dict[int, list[str]]:
+        """For each record that lies outside what the model has seen, the reasons."""
+        found: dict[int, list[str]] = {}
+        for field in self.fields:
+            column = values[field.name]
+            doubts = {value: doubt for value in set(column) if (doubt := field.doubt(value))}
+            if doubts:
+                for row, value in enumerate(column):
+                    if value in doubts:
+                        found.setdefault(row, []).append(f"{field.name}: {doubts[value]}")
+        for row, record in enumerate(zip(*values.values(), strict=True)):
+            if record.count(None) == len(record):
+                found[row] = ["every field is empty"]
+        return found
+
+    def examples(self, count: int) -> list[dict[str, str]]:
+        """Made-up valid records, for checking a bundle without keeping anyone's real ones."""
+
+        def cell(field: Field, index: int) -> str:
+            if field.type == "date":
+                return date(2020, index % 12 + 1, index % 28 + 1).isoformat()
+            if field.minimum is not None and field.maximum is not None:
+                return f"{field.minimum + (field.maximum - field.minimum) * index / count:.2f}"
+            return field.values[index % len(field.values)] if field.values else ""
+
+        return [{field.name: cell(field, index) for field in self.fields} for index in range(count)]

@@ -1,0 +1,1 @@
+"""What a workspace remembers outside DVC and MLflow: labels, decisions and the queue."""

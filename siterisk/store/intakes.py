@@ -1,0 +1,41 @@
+"""Which labels training has taken, and so which are waiting."""
+
+import sqlalchemy as sa
+
+from siterisk.store.database import Database, intakes, labels
+from siterisk.store.labels import NOT_RETRACTED
+
+
+class Intakes:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def record(self, model: str, through_label: int, run_id: str | None = None) -> None:
+        """A run that resumes after a kill replaces its own earlier entry."""
+        with self._database.writing() as connection:
+            if run_id is not None:
+                connection.execute(intakes.delete().where(intakes.c.run_id == run_id))
+            entry = {"model": model, "run_id": run_id, "through_label": through_label}
+            connection.execute(intakes.insert().values(**entry, failed=False))
+
+    def give_back(self, run_id: str) -> None:
+        """The run failed, so its labels wait again."""
+        with self._database.writing() as connection:
+            connection.execute(intakes.update().filter_by(run_id=run_id).values(failed=True))
+
+    def waiting(self, model: str) -> int:
+        return self._count_after(model, sa.not_(intakes.c.failed))
+
+    def untried(self, model: str) -> int:
+        """Waiting labels that no run has failed on."""
+        return self._count_after(model, sa.true())
+
+    def runs_begun(self, model: str) -> int:
+        query = sa.select(sa.func.count(intakes.c.run_id)).where(intakes.c.model == model)
+        return self._database.scalar(query)
+
+    def _count_after(self, model: str, counted: sa.ColumnElement[bool]) -> int:
+        last = sa.func.coalesce(sa.func.max(intakes.c.through_label), 0)
+        taken = sa.select(last).where(intakes.c.model == model, counted).scalar_subquery()
+        newer = (labels.c.model == model) & (labels.c.id > taken) & NOT_RETRACTED
+        return self._database.scalar(sa.select(sa.func.count()).select_from(labels).where(newer))

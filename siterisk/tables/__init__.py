@@ -1,0 +1,1 @@
+"""Tables of text: reading them from files, understanding their cells and writing them back."""
