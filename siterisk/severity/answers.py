@@ -1,0 +1,149 @@
+"""What every severity model does once it has probabilities: answer, explain and assess."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from siterisk.bundle import Bundle
+from siterisk.errors import SiteriskError, quoted, suggest
+from siterisk.predictor import Answer, Floats, Mask, Predictor
+from siterisk.settings import Section
+from siterisk.severity.contributions import shapley_values
+from siterisk.severity.features import Encoded, Encoder
+from siterisk.severity.outcomes import Indices, Outcomes, Scale, log_losses, needs_order, softmax
+from siterisk.severity.register import risk_register
+from siterisk.severity.settings import (
+    AssessOptions,
+    ExplainOptions,
+    PredictOptions,
+    SeverityTraining,
+)
+from siterisk.tables.cells import category_key, tidy, to_text
+from siterisk.tables.table import Table
+
+OUTCOMES, ENCODER, BACKGROUND = "outcomes.json", "encoder.json", "background.safetensors"
+
+
+class SeverityPredictor(Predictor):
+    operations: ClassVar[dict[str, type[Section]]] = {
+        "predict": PredictOptions,
+        "explain": PredictOptions,
+        "assess": AssessOptions,
+    }
+    instant = True
+
+    def __init__(self, bundle: Bundle) -> None:
+        super().__init__(bundle)
+        self.outcomes = Outcomes.model_validate_json((bundle.folder / OUTCOMES).read_bytes())
+        self.encoder = Encoder.model_validate_json((bundle.folder / ENCODER).read_bytes())
+        self._index = {category_key(level): at for at, level in enumerate(self.outcomes.levels)}
+
+    @abstractmethod
+    def logits(self, records: Encoded) -> Floats:
+        """Calibrated scores for one block of records."""
+
+    def calibrated(self, records: Encoded) -> Floats:
+        """Probabilities at the training data's class shares."""
+        return softmax(np.concatenate([self.logits(block) for block in records.blocks()]))
+
+    def encode(self, table: Table) -> Encoded:
+        return self.encoder.encode(self.schema.parse(table))
+
+    def predict(self, table: Table, options: PredictOptions) -> list[Answer]:
+        scale = self.outcomes.scale(options.scale)
+        values = self.schema.parse(table)
+        answers = self.answers(self.calibrated(self.encoder.encode(values)), scale)
+        for row, warnings in self.schema.warnings(values).items():
+            answers[row] |= {"needs_review": True, "warnings": warnings}
+        return answers
+
+    def answers(self, calibrated: Floats, scale: Scale) -> list[Answer]:
+        by_level = self.outcomes.adjusted(calibrated)
+        # The coarse answer is the group of the fine one, so scales never contradict each other.
+        chosen = scale.groups[self.outcomes.decide(by_level)].tolist()
+        names, review_below = scale.names, scale.review_below
+        return [
+            {
+                "prediction": names[index],
+                "probabilities": dict(zip(names, row, strict=True)),
+                "needs_review": row[index] < review_below,
+                "warnings": [],
+            }
+            for index, row in zip(
+                chosen, scale.probabilities(by_level).round(6).tolist(), strict=True
+            )
+        ]
+
+    def explain(self, table: Table, options: PredictOptions | ExplainOptions) -> list[Answer]:
+        scale = self.outcomes.scale(options.scale)
+        answers, encoded = self.predict(table, options), self.encode(table)
+        for row, answer in enumerate(answers):
+            index = scale.names.index(answer["prediction"])
+
+            def probability(records: Encoded, index: int = index) -> Floats:
+                by_level = self.outcomes.adjusted(self.calibrated(records))
+                return scale.probabilities(by_level)[:, index]
+
+            typical, shares = shapley_values(
+                encoded[[row]], self._background, self._factor_of_feature, probability
+            )
+            factors = [
+                self.factor(index, table, row) | {"contribution": round(float(shares[index]), 6)}
+                for index in np.argsort(-np.abs(shares), kind="stable")
+            ]
+            answer["explanation"] = {"typical_probability": round(typical, 6), "factors": factors}
+        return answers
+
+    def factor(self, index: int, table: Table, row: int) -> dict[str, Any]:
+        name = self.schema.names[index]
+        cell = table.column(name)[row]
+        return {"field": name, "value": tidy(cell) if category_key(cell) else None}
+
+    @cached_property
+    def _factor_of_feature(self) -> Indices:
+        return np.array([self.schema.names.index(part.field) for part in self.encoder.features])
+
+    @cached_property
+    def _background(self) -> Encoded:
+        from safetensors.numpy import load_file
+
+        stored = load_file(self.bundle.folder / BACKGROUND)
+        return Encoded(stored["slots"], stored["amounts"], self.encoder.width)
+
+    def assess(self, table: Table, options: AssessOptions) -> list[Answer]:
+        if not self.outcomes.ordered:
+            raise needs_order("A risk assessment")
+        size = options.scale or len(self.outcomes.levels)
+        if options.scale is None and table.find(options.likelihood):
+            size = min(size, 5)
+        training = self.bundle.settings.train
+        assert isinstance(training, SeverityTraining)
+        tolerance = training.risk_tolerance if options.tolerance is None else options.tolerance
+        answers = self.predict(table, PredictOptions(scale=size))
+        return risk_register(table, answers, self.outcomes, size, tolerance, options)
+
+    def label_schema(self) -> dict[str, Any]:
+        return {"type": "string", "enum": self.outcomes.levels}
+
+    def check_label(self, label: Any) -> str:
+        text, levels = to_text(label), self.outcomes.levels
+        if category_key(text) not in self._index:
+            raise SiteriskError(f"{quoted(text)} is not a level. {suggest(text, levels)}")
+        return levels[self._index[category_key(text)]]
+
+    def truth(self, labels: Sequence[Any]) -> Indices:
+        index = {label: self._index[category_key(self.check_label(label))] for label in set(labels)}
+        return np.array([index[label] for label in labels], dtype=np.intp)
+
+    def losses(self, table: Table, labels: Sequence[Any]) -> Floats:
+        return log_losses(self.calibrated(self.encode(table)), self.truth(labels))
+
+    def baseline_losses(self, labels: Sequence[Any]) -> Floats:
+        return -np.log(self.outcomes.shares)[self.truth(labels)]
+
+    def is_gravest(self, labels: Sequence[Any]) -> Mask | None:
+        gravest = len(self.outcomes.levels) - 1
+        return self.truth(labels) == gravest if self.outcomes.ordered else None

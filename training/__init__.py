@@ -1,0 +1,1 @@
+"""Training: one folder for each kind, and the search, evaluation and reports that they share."""

@@ -1,0 +1,128 @@
+"""The training half of a kind's contract."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from siterisk.bundle import Bundle
+from siterisk.identity import Identities
+from siterisk.kinds import kind_named
+from siterisk.predictor import Mask, Predictor
+from siterisk.schema import RecordSchema
+from siterisk.settings import ModelSettings
+from siterisk.tables.table import Table
+
+
+class ColumnRole(BaseModel):
+    name: str
+    role: str  # input, target, id, ignored or left out
+    type: str = ""
+    note: str = ""
+
+
+class DataSet(BaseModel):
+    """What was understood of a file."""
+
+    file: str
+    record_schema: RecordSchema
+    columns: list[ColumnRole]
+    notes: list[str] = []
+    facts: dict[str, Any] = {}  # whatever else the kind carries from reading to training
+
+
+@dataclass
+class Rows:
+    table: Table
+    labels: list[Any]
+    identities: Identities
+    from_expert: Mask
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def where(self, chosen: Mask) -> "Rows":
+        rows = np.flatnonzero(chosen).tolist()
+        labels = [self.labels[row] for row in rows]
+        return Rows(self.table.take(rows), labels, self.identities[rows], self.from_expert[rows])
+
+
+@dataclass(frozen=True)
+class Job:
+    data: DataSet
+    bundle: Path  # an empty folder for the weights
+    study: Path  # survives a kill, so that the search resumes
+    parent: Bundle | None  # in a retraining run: reuse what it tuned
+
+
+class TrialRecord(BaseModel):
+    number: int
+    contender: str
+    params: dict[str, Any]
+    loss: float
+    pruned: bool
+    started: float
+    seconds: float
+
+
+class Training(BaseModel):
+    """What a trainer says of the weights that it wrote."""
+
+    record_schema: RecordSchema
+    trained_on: dict[str, Any]
+    # For each of the experts' rows, in order, the loss of an answer that had not seen it.
+    expert_losses: list[float]
+    # Standard errors by which cross-validation beats the trivial answer.
+    lead_over_baseline: float
+    trials: list[TrialRecord] = []
+    leaderboard: list[dict[str, Any]] = []
+    notes: list[str] = []
+    fit_seconds: float = 0
+
+
+@dataclass
+class Evaluation:
+    """Scores on the holdout, and how the report shows them."""
+
+    metrics: dict[str, Any]
+    calibration: list[dict[str, float]]  # rows of `predicted` and `observed`
+    figures: dict[str, str] = field(default_factory=dict)  # SVG by name
+    template: str = "report.html"
+    context: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Simulated data, and the settings to add it with."""
+
+    name: str
+    columns: dict[str, list[Any]]
+    data: dict[str, Any]
+
+
+class Trainer(ABC):
+    def __init__(self, settings: Any) -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def understand(self, table: Table) -> tuple[DataSet, list[Any]]:
+        """The file's roles and schema, and each row's label, or None where it has none."""
+
+    @abstractmethod
+    def settle(self, data: DataSet, verdicts: list[Any]) -> Any:
+        """One label from several reviewers' verdicts, oldest first. None if none is usable."""
+
+    @abstractmethod
+    def train(self, rows: Rows, job: Job) -> Training:
+        """Writes weights into `job.bundle`. The holdout is not among the rows."""
+
+    @abstractmethod
+    def evaluate(self, predictor: Predictor, holdout: Rows, data: DataSet) -> Evaluation: ...
+
+
+def trainer_for(settings: ModelSettings) -> Trainer:
+    return resolve_name(kind_named(settings.kind).trainer)(settings)

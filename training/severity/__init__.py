@@ -1,0 +1,1 @@
+"""Training the severity kind on a table of accidents."""

@@ -1,0 +1,185 @@
+"""Searches the contenders, blends the best, refits them and writes them into the bundle."""
+
+import os
+import time
+import warnings
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from siterisk.predictor import Floats
+from siterisk.severity.outcomes import Indices, softmax
+from siterisk.severity.predictor import BLEND, Blend, Member
+from siterisk.severity.scorers import open_scorer
+from siterisk.severity.settings import BlendTraining
+from training.calibration import Pool, fit_pool
+from training.contract import Job, TrialRecord
+from training.search import Proposal, Search
+from training.severity.base import Accidents
+from training.severity.contenders import CONTENDERS, most_promising, opening_proposals
+from training.severity.validation import MOST_DENSE_ROWS, CrossValidation, fit_contender
+
+_EVENNESS = 20
+_SMALLEST_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Result:
+    validated: Indices  # the rows that were cross-validated
+    probabilities: Floats  # the blend's, out of fold, for those rows
+    account: dict[str, Any]  # fields of `Training`
+
+
+def hold_contest(accidents: Accidents, settings: BlendTraining, job: Job) -> Result:
+    # Folds run side by side on one thread each, so the number of cores changes no result.
+    with (
+        ThreadPoolExecutor(os.cpu_count()) as threads,
+        threadpool_limits(1),
+        warnings.catch_warnings(),
+    ):
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return _Contest(accidents, settings, job, threads).run()
+
+
+class _Contest:
+    def __init__(
+        self, accidents: Accidents, settings: BlendTraining, job: Job, threads: Executor
+    ) -> None:
+        self.accidents, self.settings, self.job, self.threads = accidents, settings, job, threads
+        self.notes: list[str] = []
+        self.rows = len(accidents.truth)
+        # Experts' rows come first, so that any sample of a large table has them all.
+        shuffled = np.random.default_rng(settings.seed).permutation(self.rows)
+        self.by_need = shuffled[np.argsort(~accidents.rows.from_expert[shuffled], kind="stable")]
+        sample = np.sort(self.by_need[: max(MOST_DENSE_ROWS, accidents.rows.from_expert.sum())])
+        self.folds = CrossValidation(accidents, sample, settings.folds, settings.seed, threads)
+        self.parent = (
+            Blend.model_validate_json((job.parent.folder / BLEND).read_bytes())
+            if job.parent
+            else None
+        )
+
+    def run(self) -> Result:
+        search = self._search()
+        best: dict[str, TrialRecord] = {}
+        for trial in sorted(search.completed(), key=lambda trial: trial.loss):
+            best.setdefault(trial.contender, trial)
+        truth, weights = self.folds.truth, self.folds.weights
+        scores = {name: search.scores(trial) for name, trial in best.items()}
+        alone = {name: fit_pool([scores[name]], truth, weights) for name in best}
+        calibrated = {name: alone[name].logits([scores[name]]) for name in best}
+        blended, pool = self._blend(calibrated)
+        share = dict(zip(blended, pool.weights.tolist(), strict=True))
+
+        refit_rows = self._refit_rows(list(best.values()), self.settings.seconds - search.seconds)
+        members, leaderboard = [], []
+        exports = self.threads.map(lambda trial: self._refit(trial, refit_rows), best.values())
+        for (name, trial), (file, shares, seconds) in zip(best.items(), exports, strict=True):
+            own_weight = float(alone[name].weights[0])
+            members.append(
+                Member(
+                    contender=name,
+                    params=trial.params,
+                    file=file,
+                    gives_shares=shares,
+                    weight=share.get(name, 0) * own_weight,
+                    own_weight=own_weight,
+                    own_bias=alone[name].bias.tolist(),
+                )
+            )
+            leaderboard.append(
+                {
+                    "contender": name,
+                    "log_loss": trial.loss,
+                    "trials": sum(other.contender == name for other in search.trials),
+                    "fit_seconds": seconds,
+                    "share_of_blend": share.get(name, 0) / (sum(share.values()) or 1),
+                }
+            )
+        for member, entry in zip(members, leaderboard, strict=True):
+            entry["latency_ms"] = self._latency(member)
+        bias = pool.bias + sum(share[name] * alone[name].bias for name in blended)
+        blend = Blend(members=members, bias=bias.tolist())
+        (self.job.bundle / BLEND).write_text(blend.model_dump_json(indent=1), "utf-8")
+
+        parts = [calibrated[name] for name in blended]
+        in_blend = [entry for entry in leaderboard if entry["contender"] in blended]
+        served = {key: sum(entry[key] for entry in in_blend) for key in ("fit_seconds", "latency_ms")}
+        served |= {"contender": "blend (served)", "log_loss": self._blend_loss(parts)}
+        account = {"trials": search.trials, "leaderboard": [served, *leaderboard], "notes": self.notes}
+        return Result(self.folds.rows, softmax(pool.logits(parts)), account)
+
+    def _search(self) -> Search:
+        settings = self.settings
+        if self.parent:
+            opening = [Proposal(member.contender, member.params) for member in self.parent.members]
+            trials, seconds = len(opening), np.inf
+        else:
+            opening = opening_proposals(settings, self.rows)
+            # The rest of the time is for refitting, on all rows where the search had a sample.
+            trials = settings.trials
+            seconds = settings.seconds * (0.75 if len(self.folds.rows) == self.rows else 0.3)
+            dropped = set(settings.contenders or CONTENDERS) - {one.contender for one in opening}
+            if dropped:
+                self.notes.append(f"Too slow for {self.rows:,} rows: {', '.join(sorted(dropped))}.")
+
+        def propose(done: list[TrialRecord]) -> Proposal:
+            return opening[len(done)] if len(done) < len(opening) else most_promising(done)
+
+        search = Search(self.job.study, settings.seed, unpruned_trials=len(opening))
+        search.run(propose, self.folds.attempt, trials, seconds)
+        if len(search.trials) < trials:
+            self.notes.append(f"The time cap ended the search after {len(search.trials)} trials.")
+        return search
+
+    def _blend(self, calibrated: dict[str, Floats]) -> tuple[list[str], Pool]:
+        """Drops the slightest member until each earns the time that it adds to a prediction."""
+        kept = [member.contender for member in self.parent.members if member.weight] if self.parent else []
+        names = kept or list(calibrated)
+        while True:
+            parts = [calibrated[name] for name in names]
+            pool = fit_pool(parts, self.folds.truth, self.folds.weights, _EVENNESS)
+            if kept or len(names) == 1 or pool.weights.min() > _SMALLEST_SHARE * pool.weights.sum():
+                return names, pool
+            names.pop(int(pool.weights.argmin()))
+
+    def _blend_loss(self, parts: list[Floats]) -> float:
+        """With each fold's weights fitted on the other folds."""
+        stacked, truth, weights = np.asarray(parts), self.folds.truth, self.folds.weights
+        losses = np.zeros(len(truth))
+        for fold in range(self.folds.folds):
+            inside = self.folds.fold == fold
+            pool = fit_pool(list(stacked[:, ~inside]), truth[~inside], weights[~inside], _EVENNESS)
+            losses[inside] = pool.losses(list(stacked[:, inside]), truth[inside])
+        return float(np.average(losses, weights=weights))
+
+    def _refit_rows(self, best: list[TrialRecord], seconds_left: float) -> Indices:
+        """All rows, unless that would break the time cap."""
+        sampled, folds = len(self.folds.rows), self.folds.folds
+        side_by_side = min(os.cpu_count() or 1, (folds + 1) // 2)
+        seconds_a_row = max(trial.seconds for trial in best) * side_by_side / (folds - 1) / sampled
+        affordable = max(sampled, int(0.8 * seconds_left / seconds_a_row))
+        if affordable < self.rows:
+            self.notes.append(f"The time cap allowed {affordable:,} of {self.rows:,} rows.")
+        return np.sort(self.by_need[:affordable])
+
+    def _refit(self, trial: TrialRecord, rows: Indices) -> tuple[str, bool, float]:
+        started = time.perf_counter()
+        name, seed = trial.contender, self.settings.seed
+        fitted = fit_contender(name, trial.params, self.accidents, rows, seed)
+        seconds = time.perf_counter() - started
+        path = fitted.save(self.job.bundle, name, self.accidents.encoded[self.by_need[-200:]])
+        return path.name, fitted.gives_shares, seconds
+
+    def _latency(self, member: Member) -> float:
+        score = open_scorer(self.job.bundle / member.file, member.gives_shares)
+        inputs, times = self.accidents.encoded[:1].dense(), []
+        for _ in range(15):
+            started = time.perf_counter()
+            score(inputs)
+            times.append(time.perf_counter() - started)
+        return float(np.median(times) * 1000)
