@@ -106,7 +106,7 @@ class Registry:
 
 
 def _version(stored: "ModelVersion") -> Version:
-    artifacts = champions.local_path(stored.source).parent
+    artifacts = champions.local_path(stored.source or "").parent
     lineage = Lineage.model_validate(stored.tags)
     return Version(stored.name, int(stored.version), stored.run_id or "", artifacts, lineage)
 

@@ -64,6 +64,8 @@ class Field(BaseModel):
     def _reader(self, table: Table, distinct: list[str]) -> Callable[[str], Value]:
         if self.type == "number":
             return lambda cell: read_number(cell, table.decimal)
+        if table.source is None:  # in a request, no record may change how another reads
+            return lambda cell: read_date(cell, date_order([cell]) or table.dates or self.dates)
         order = table.dates or date_order(distinct) or self.dates
         return lambda cell: read_date(cell, order)
 

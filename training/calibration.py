@@ -26,7 +26,9 @@ class Pool:
         return log_losses(softmax(self.logits(scores)), truth)
 
 
-def fit_pool(scores: Sequence[Floats], truth: Indices, weights: Floats, evenness: float = 0) -> Pool:
+def fit_pool(
+    scores: Sequence[Floats], truth: Indices, weights: Floats, evenness: float = 0
+) -> Pool:
     """The pool of least log loss. `evenness` draws the members' weights towards each other."""
     # Classes come first in memory, because sums along a short last axis are slow.
     stacked = np.ascontiguousarray(np.asarray(scores).transpose(0, 2, 1))

@@ -2,6 +2,7 @@
 
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import optuna
+from optuna.exceptions import ExperimentalWarning
 from optuna.trial import FrozenTrial, TrialState
 from tqdm import tqdm
 
@@ -160,7 +162,8 @@ def choose_params(trial: optuna.Trial, proposal: Proposal, space: Space) -> dict
             if (to := space.get(name)) is not None
             and (to.low <= value <= to.high if isinstance(to, Range) else value in to)
         }
-        trial.study.sampler = optuna.samplers.PartialFixedSampler(inside, trial.study.sampler)
+        with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+            trial.study.sampler = optuna.samplers.PartialFixedSampler(inside, trial.study.sampler)
     chosen: dict[str, Any] = {}
     for name, to in space.items():
         key = f"{proposal.contender}.{name}"

@@ -60,7 +60,7 @@ class DecisionLog:
     def of(self, model: str) -> list[Decision]:
         query = sa.select(decisions).where(decisions.c.model == model).order_by(decisions.c.id)
         rows = self._database.rows(query)
-        return [Decision(**row | {"action": Action(row["action"])}) for row in rows]
+        return [Decision(action=Action(row.pop("action")), **row) for row in rows]
 
 
 class Policies:

@@ -18,10 +18,14 @@ class Intakes:
             entry = {"model": model, "run_id": run_id, "through_label": through_label}
             connection.execute(intakes.insert().values(**entry, failed=False))
 
-    def give_back(self, run_id: str) -> None:
-        """The run failed, so its labels wait again."""
+    def give_back(self, model: str, run_id: str) -> None:
+        """The run failed, so its labels wait again. If it took none, all count as tried."""
+        latest = sa.select(sa.func.coalesce(sa.func.max(labels.c.id), 0)).scalar_subquery()
         with self._database.writing() as connection:
-            connection.execute(intakes.update().filter_by(run_id=run_id).values(failed=True))
+            failure = intakes.update().filter_by(run_id=run_id).values(failed=True)
+            if not connection.execute(failure).rowcount:
+                entry = {"model": model, "run_id": run_id, "through_label": latest}
+                connection.execute(intakes.insert().values(**entry, failed=True))
 
     def waiting(self, model: str) -> int:
         return self._count_after(model, sa.not_(intakes.c.failed))

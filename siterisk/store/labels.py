@@ -95,4 +95,4 @@ def _record_of(connection: sa.Connection, model: str, label_id: int) -> dict[str
 
 def _retract(connection: sa.Connection, chosen: sa.ColumnElement[bool], who: str) -> int:
     rows = sa.select(labels.c.id, sa.literal(who), sa.literal(now())).where(chosen, NOT_RETRACTED)
-    return connection.execute(retractions.insert().from_select(retractions.c, rows)).rowcount
+    return connection.execute(retractions.insert().from_select(list(retractions.c), rows)).rowcount

@@ -63,7 +63,9 @@ def naive_bayes(params: Params, problem: Problem) -> Fitted:
         "squares": -precisions / 2,
         "bias": np.log(model.class_prior_) - constant / 2,
     }
-    return Fitted(lambda inputs: model.predict_joint_log_proba(inputs.astype(float)), lambda: arrays)
+    return Fitted(
+        lambda inputs: model.predict_joint_log_proba(inputs.astype(float)), lambda: arrays
+    )
 
 
 @_reducible

@@ -108,9 +108,15 @@ class _Contest:
 
         parts = [calibrated[name] for name in blended]
         in_blend = [entry for entry in leaderboard if entry["contender"] in blended]
-        served = {key: sum(entry[key] for entry in in_blend) for key in ("fit_seconds", "latency_ms")}
+        served = {
+            key: sum(entry[key] for entry in in_blend) for key in ("fit_seconds", "latency_ms")
+        }
         served |= {"contender": "blend (served)", "log_loss": self._blend_loss(parts)}
-        account = {"trials": search.trials, "leaderboard": [served, *leaderboard], "notes": self.notes}
+        account = {
+            "trials": search.trials,
+            "leaderboard": [served, *leaderboard],
+            "notes": self.notes,
+        }
         return Result(self.folds.rows, softmax(pool.logits(parts)), account)
 
     def _search(self) -> Search:
@@ -138,7 +144,11 @@ class _Contest:
 
     def _blend(self, calibrated: dict[str, Floats]) -> tuple[list[str], Pool]:
         """Drops the slightest member until each earns the time that it adds to a prediction."""
-        kept = [member.contender for member in self.parent.members if member.weight] if self.parent else []
+        kept = (
+            [member.contender for member in self.parent.members if member.weight]
+            if self.parent
+            else []
+        )
         names = kept or list(calibrated)
         while True:
             parts = [calibrated[name] for name in names]

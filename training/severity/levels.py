@@ -90,7 +90,9 @@ def read_levels(
     return in_order, ordered is not None, [level_of[cell] for cell in cells]
 
 
-def build_scales(levels: list[str], ordered: bool, given: list[list[list[str]]]) -> dict[int, Scale]:
+def build_scales(
+    levels: list[str], ordered: bool, given: list[list[list[str]]]
+) -> dict[int, Scale]:
     """The model's own scale and every coarser one. Each keeps all the cuts of those below it."""
     count = len(levels)
     scales = {count: Scale(names=levels, group_of_level=list(range(count)))}

@@ -1,0 +1,1 @@
+"""The command line, the DVC stages, the gate, the retraining worker and the bento build."""

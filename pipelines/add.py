@@ -1,0 +1,83 @@
+"""Adds a model and its data set to a workspace, or gives a model newer data or other roles."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from pipelines.processes import dvc
+from pipelines.snapshots import LABELS, write_labels
+from pipelines.stages import data_file
+from siterisk.errors import SiteriskError, quoted, suggest
+from siterisk.kinds import KINDS, model_settings
+from siterisk.params import read_entries, write_model
+from siterisk.settings import ModelSettings
+from siterisk.tables.reading import read_chunks
+from siterisk.workspace import Workspace, check_model_name
+from training.preparation import Prepared, prepare
+
+
+def add_model(
+    workspace: Workspace, name: str, file: Path | None, kind: str | None, roles: dict[str, Any]
+) -> Prepared:
+    """Changes nothing until the file has been read and understood."""
+    check_model_name(name)
+    with workspace.lock("dvc", waiting_for="another siterisk command"):
+        if file is None and not workspace.data(name).exists():
+            raise SiteriskError(f"Name the file to learn from: `siterisk add {name} FILE`.")
+        source = file or data_file(workspace, name)
+        settings = _settings(read_entries(workspace), name, kind, roles, source)
+        prepared = prepare(source, settings, [])
+        if file is not None:
+            _track(workspace, name, file)
+        write_model(workspace, name, settings)
+    return prepared
+
+
+def _settings(
+    entries: dict[str, Any], name: str, kind: str | None, roles: dict[str, Any], file: Path
+) -> ModelSettings:
+    for other in entries:
+        if other != name and other.casefold() == name.casefold():
+            raise SiteriskError(f"There is a model {quoted(other)}. Use that spelling, or another.")
+    if name not in entries:
+        if kind is None:
+            raise SiteriskError(f"A new model needs `--kind`. {suggest('', KINDS)}")
+        return _checked({"kind": kind, "data": roles})
+    earlier = model_settings(entries[name], f"params.yaml: models.{name}")
+    if kind not in (None, earlier.kind):
+        raise SiteriskError(f"{name} is a {earlier.kind} model. Give the new one another name.")
+    entry = earlier.model_dump()
+    if file.suffix.lower() == ".csv":
+        entry["data"]["sheet"] = None
+    # A newer file need not have the columns that were left out of the last.
+    header = next(read_chunks(file, roles.get("sheet", entry["data"]["sheet"])))
+    entry["data"]["ignore"] = list(filter(header.find, earlier.data.ignore))
+    return _checked(entry | {"data": entry["data"] | roles})
+
+
+def _checked(entry: dict[str, Any]) -> ModelSettings:
+    try:
+        return model_settings(entry, "")
+    except SiteriskError as error:
+        raise SiteriskError(str(error).replace(".data.", "--").replace(".data: ", "")) from None
+
+
+def _track(workspace: Workspace, name: str, file: Path) -> None:
+    folder, snapshot = workspace.data(name), workspace.snapshot(name)
+    if not (snapshot / LABELS).exists():
+        write_labels(snapshot, [])
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=workspace.store("locks").parent) as aside:
+        new, old = Path(aside, "new"), Path(aside, "old")
+        new.mkdir()
+        shutil.copyfile(file, new / file.name)
+        folder.rename(old)
+        try:
+            new.rename(folder)
+            dvc(workspace.root, "add", f"data/{name}", f"snapshots/{name}")
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            if any(old.iterdir()):
+                old.rename(folder)
+            raise

@@ -1,0 +1,43 @@
+"""The command line. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import logging
+from typing import Any
+
+import click
+
+from pipelines.cli import answers, labels, models, services, stages
+from siterisk import __version__, telemetry
+from siterisk.errors import SiteriskError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SiteriskError as error:
+            raise click.ClickException(str(error)) from None
+        except BrokenPipeError:
+            raise  # click ends quietly when `head` stops reading
+        except OSError as error:
+            raise click.ClickException(
+                f"{error}. Check the path, its rights and the disk."
+            ) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def main() -> None:
+    """Construction-safety models that keep learning from safety experts.
+
+    Commands act on the workspace around the current folder.
+    """
+    telemetry.opt_out()
+    for package in ("siterisk", "training", "serving", "pipelines"):
+        log = logging.getLogger(package)
+        log.handlers, log.propagate = [logging.StreamHandler()], False
+        log.setLevel(logging.INFO)
+
+
+for _module in (answers, labels, models, services, stages):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)

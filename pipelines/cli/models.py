@@ -1,0 +1,135 @@
+"""Commands that make models and choose which version serves."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pipelines.cli.shared import FILE, dates_option, given, open_stores, person, say, sheet_option
+from siterisk.errors import SiteriskError
+from siterisk.kinds import KINDS
+from siterisk.workspace import Workspace
+
+if TYPE_CHECKING:
+    from siterisk.store.stores import Stores
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+def init(folder: Path) -> None:
+    """Make a workspace."""
+    from pipelines.init import init_workspace
+
+    say(f"Made the workspace {init_workspace(folder).root}. Next, in it: `siterisk add`.")
+
+
+@click.command()
+@click.argument("name")
+@click.argument("file", type=FILE, required=False)
+@click.option("--kind", help=f"One of: {', '.join(KINDS)}.")
+@click.option("--target", metavar="COL", help="The column to predict.")
+@click.option("--id", metavar="COL", help="The column that names each row.")
+@click.option("--link", metavar="COL", multiple=True, help="Link the rows that share its value.")
+@click.option("--ignore", metavar="COL", multiple=True, help="Never use this column.")
+@click.option("--keep", metavar="COL", multiple=True, help="Use it though it looks like a leak.")
+@click.option("--levels", metavar="A,B,…", help="The target's levels, mildest first.")
+@sheet_option
+@dates_option
+def add(name: str, file: Path | None, kind: str | None, levels: str | None, **roles: Any) -> None:
+    """Add a model and its data, or give a model newer data.
+
+    For a model that exists, options that you leave out keep their values.
+    """
+    import csv
+
+    from pipelines.add import add_model
+    from pipelines.cli import display
+
+    if levels:
+        roles["levels"] = [one.strip() for one in next(csv.reader([levels], skipinitialspace=True))]
+    prepared = add_model(Workspace.around(), name, file, kind, given(roles))
+    say(display.understood(prepared.data, len(prepared.rows)))
+    say(f"Its settings are in params.yaml. Next: `siterisk train {name}`.")
+
+
+@click.command()
+@click.argument("name", required=False)
+def train(name: str | None) -> None:
+    """Train what is out of date, and put it before the gate."""
+    train_all(open_stores(), name)
+
+
+def train_all(stores: "Stores", only: str | None = None) -> None:
+    from pipelines.cli import display
+    from pipelines.train import train_model
+    from siterisk.champions import champions
+    from siterisk.params import read_models
+
+    workspace, failed = stores.workspace, []
+    if not (models := read_models(workspace, only)):
+        raise SiteriskError("This workspace has no models. Add one with `siterisk add`.")
+    for name, settings in models.items():
+        try:
+            trained = train_model(stores, name, settings)
+        except SiteriskError as error:
+            failed.append(f"{name} was not trained. {error}")
+            continue
+        version, champion = trained.decision.version, champions(workspace).get(name)
+        if trained.is_new:
+            say(display.decided(trained.decision))
+            metrics = json.loads((workspace.report(name) / "metrics.json").read_bytes())
+            say(f"  Holdout: {display.scores(metrics)}.\n  Report: reports/{name}/report.html")
+        elif champion and champion.version == version:
+            say(f"{name}: up to date. Version {version} is the champion.")
+        else:
+            say(
+                f"{name}: up to date as version {version}, which is not the champion. "
+                f"See `siterisk status {name}`, or run `siterisk promote {name} {version}`."
+            )
+    if failed:
+        raise SiteriskError("\n".join(failed))
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--json", "as_json", is_flag=True, help="Everything, for programs.")
+def status(name: str | None, as_json: bool) -> None:
+    """Show versions, champion, lineage, labels and runs."""
+    from pipelines import status as statuses
+    from pipelines.cli import display
+
+    found = statuses.status(open_stores(), name)
+    text = "\n\n".join(map(display.model_status, found["models"]))
+    click.echo(json.dumps(found, indent=1) if as_json else text or "There are no models yet.")
+
+
+_reason_option = click.option("--reason", help="Why, for the log.")
+
+
+@click.command()
+@click.argument("name")
+@click.argument("version", type=int, required=False)
+@click.option("--force", is_flag=True, help="Even if the gate rejected it.")
+@_reason_option
+def promote(name: str, version: int | None, force: bool, reason: str | None) -> None:
+    """Make a version the champion: by default, the one that awaits approval."""
+    from pipelines.cli import display
+    from pipelines.promotion import Promotions
+
+    promotions = Promotions(open_stores(name), name)
+    say(display.decided(promotions.promote(version, person(), reason, force)))
+
+
+@click.command()
+@click.argument("name")
+@_reason_option
+def rollback(name: str, reason: str | None) -> None:
+    """Go back to the champion before this one."""
+    from pipelines.cli import display
+    from pipelines.promotion import Promotions
+
+    say(display.decided(Promotions(open_stores(name), name).rollback(person(), reason)))
+
+
+COMMANDS = [init, add, train, status, promote, rollback]

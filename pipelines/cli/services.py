@@ -1,0 +1,145 @@
+"""Commands that run the service, the worker and the tools' own servers."""
+
+import os
+import signal
+import time
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from pipelines.cli.models import train_all
+from pipelines.cli.shared import FILE, open_stores, say
+from siterisk.errors import SiteriskError
+from siterisk.workspace import Workspace
+
+if TYPE_CHECKING:
+    from socket import socket
+
+    from siterisk.store.stores import Stores
+
+_PORT = click.IntRange(0, 65535)
+_port_option = click.option("--port", type=_PORT, default=3000, show_default=True)
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="A loopback address.")
+@_port_option
+@click.option("--no-worker", is_flag=True, help="Leave retraining to `siterisk worker`.")
+def serve(host: str, port: int, no_worker: bool) -> None:
+    """Serve the champions, take feedback and retrain."""
+    from serving.server import listen
+
+    _serve(open_stores(), listen(host, port), with_worker=not no_worker)
+
+
+def _serve(stores: "Stores", listener: "socket", with_worker: bool) -> None:
+    from pipelines.policies import PolicyWatch
+    from pipelines.processes import supervised_worker
+    from serving.server import run_server
+
+    PolicyWatch(stores).refresh()
+    with supervised_worker(stores.workspace.root) if with_worker else nullcontext():
+        run_server(stores, listener)
+
+
+@click.command()
+@_port_option
+def demo(port: int) -> None:
+    """Train on simulated data in ./siterisk-demo, and serve."""
+    from pipelines.demo import demo_workspace
+    from serving.server import listen
+    from siterisk.store.stores import Stores
+
+    listener = listen("127.0.0.1", port)
+    stores = Stores(demo_workspace(Path("siterisk-demo")))
+    train_all(stores)
+    say("The demo's data is simulated, so its scores say nothing about real sites.")
+    _serve(stores, listener, with_worker=True)
+
+
+@click.command()
+def worker() -> None:
+    """Carry out queued retraining runs."""
+    from pipelines.processes import exit_with_parent
+    from pipelines.worker import work
+
+    exit_with_parent()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # end at once; the run resumes next time
+    work(open_stores())
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--no-wait", is_flag=True, help="Only queue the run, for a worker to take.")
+def retrain(name: str | None, no_wait: bool) -> None:
+    """Retrain a champion, or every one, with the current labels."""
+    from pipelines.cli import display
+    from pipelines.processes import supervised_worker
+    from siterisk.champions import champion_of, champions
+    from siterisk.store.queue import RetrainingQueue
+
+    stores = open_stores()
+    workspace, queue = stores.workspace, RetrainingQueue(stores)
+    names = [champion_of(workspace, name).name] if name else list(champions(workspace))
+    if not names:
+        raise SiteriskError("No model has a champion to retrain. Run `siterisk train`.")
+    with workspace.lock("intake"):
+        run_ids = [queue.request(one, "requested") for one in names]
+    say(f"Queued {', '.join(run_ids)}.")
+    if no_wait:
+        return
+    # Where a worker is running already, ours only stands by.
+    with supervised_worker(workspace.root):
+        while any(queue.run(one)["state"] in ("queued", "running") for one in run_ids):
+            time.sleep(0.25)
+    runs = [queue.run(one) for one in run_ids]
+    for run in runs:
+        say("\n  ".join([display.run_line(run), *run["reasons"]]))
+    if any(run["state"] == "failed" for run in runs):
+        raise SystemExit(1)
+
+
+@click.command()
+@click.argument("models", metavar="[NAME[:VERSION]]...", nargs=-1)
+@click.option("-o", "--output", type=FILE, help="Also export it to this .bento file.")
+def build(models: tuple[str, ...], output: Path | None) -> None:
+    """Build a bento of pinned versions, and print its tag.
+
+    By default it holds every champion.
+    """
+    from pipelines.bento import build_bento
+
+    tag = build_bento(Workspace.around(), models, output)
+    say(f"Serve it anywhere with `bentoml serve {tag}`.")
+    click.echo(tag)
+
+
+@click.command()
+@click.option("--port", type=_PORT, default=5000, show_default=True)
+@click.option("--uri", is_flag=True, help="Only print the value for MLFLOW_TRACKING_URI.")
+def mlflow(port: int, uri: bool) -> None:
+    """Open MLflow's UI on this workspace."""
+    from pipelines.processes import PYTHON_MODULE, child_environment
+    from serving.server import listen
+    from siterisk.champions import artifact_root, tracking_uri
+    from siterisk.registry import Registry
+
+    workspace = Workspace.around()
+    Registry(workspace)  # creates the store, or mends it after a move
+    if uri:
+        click.echo(tracking_uri(workspace))
+        return
+    listen("127.0.0.1", port).close()
+    say(f"MLflow's UI will be at http://127.0.0.1:{port}")
+    command = [*PYTHON_MODULE, "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
+    command += ["--backend-store-uri", tracking_uri(workspace), "--workers", "1"]
+    command += ["--default-artifact-root", artifact_root(workspace), "--no-serve-artifacts"]
+    # Its background jobs are for other uses of MLflow, and take several processes.
+    os.execve(
+        command[0], command, child_environment() | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "0"}
+    )
+
+
+COMMANDS = [demo, serve, worker, retrain, build, mlflow]

@@ -1,0 +1,44 @@
+"""Commands that DVC and the worker run."""
+
+import json
+
+import click
+
+from pipelines.cli.shared import open_stores
+from siterisk.workspace import Workspace
+
+
+@click.group(hidden=True)
+def stage() -> None:
+    """One step of the pipeline. Run `dvc repro` or `siterisk train` instead."""
+    from pipelines.processes import exit_with_parent
+
+    exit_with_parent(also_direct_parent=True)
+
+
+@stage.command()
+@click.argument("name")
+def prepare(name: str) -> None:
+    from pipelines.stages import prepare_stage
+
+    prepare_stage(Workspace.around(), name)
+
+
+@stage.command()
+@click.argument("name")
+def train(name: str) -> None:
+    from pipelines.stages import train_stage
+
+    train_stage(Workspace.around(), name)
+
+
+@stage.command()
+@click.argument("name")
+@click.argument("run_id")
+def retrain(name: str, run_id: str) -> None:
+    from pipelines import retrain as retraining
+
+    click.echo(json.dumps(retraining.retrain(open_stores(), name, run_id)))
+
+
+COMMANDS = [stage]

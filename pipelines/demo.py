@@ -1,0 +1,26 @@
+"""A workspace with a model of each kind, on simulated data."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
+
+from pipelines.add import add_model
+from pipelines.init import init_workspace
+from siterisk.kinds import KINDS
+from siterisk.params import read_entries
+from siterisk.tables.writing import write_table
+from siterisk.workspace import Workspace
+
+
+def demo_workspace(folder: Path) -> Workspace:
+    """Makes what is missing, so that a second demo goes on where the first stopped."""
+    exists = (folder / "params.yaml").exists()
+    workspace = Workspace.around(folder) if exists else init_workspace(folder)
+    for kind, parts in KINDS.items():
+        sample = resolve_name(parts.sample)()
+        if sample.name not in read_entries(workspace):
+            with TemporaryDirectory() as temporary:
+                file = Path(temporary, f"{sample.name}.csv")
+                write_table([sample.columns], file)
+                add_model(workspace, sample.name, file, kind, sample.data)
+    return workspace

@@ -1,0 +1,59 @@
+"""DVC's two stages. They read and write only what `dvc.yaml` declares, and a resumable study."""
+
+import shutil
+from hashlib import file_digest, sha256
+from pathlib import Path
+
+from pipelines.snapshots import PARENT, read_labels
+from siterisk.errors import SiteriskError
+from siterisk.params import read_models
+from siterisk.settings import ModelSettings
+from siterisk.workspace import Workspace
+
+
+def data_file(workspace: Workspace, name: str) -> Path:
+    folder = workspace.data(name)
+    files = [path for path in folder.glob("*") if not path.name.startswith((".", "~$"))]
+    if len(files) == 1:
+        return files[0]
+    if not files and folder.with_suffix(".dvc").exists():
+        raise SiteriskError(f"data/{name} is missing. Run `dvc checkout`, or `dvc pull`.")
+    raise SiteriskError(f"data/{name} must hold one file. Run `siterisk add {name} FILE`.")
+
+
+def prepare_stage(workspace: Workspace, name: str) -> None:
+    from training.preparation import prepare
+
+    settings = read_models(workspace, name)[name]
+    labels = read_labels(workspace.snapshot(name))
+    prepare(data_file(workspace, name), settings, labels).save(workspace.prepared(name))
+
+
+def train_stage(workspace: Workspace, name: str) -> None:
+    from siterisk.bundle import Bundle
+    from training.bundling import train_bundle
+    from training.contract import Job
+    from training.preparation import Prepared
+
+    settings = read_models(workspace, name)[name]
+    prepared = Prepared.load(workspace.prepared(name))
+    parent = workspace.snapshot(name) / PARENT
+    job = Job(
+        data=prepared.data,
+        bundle=workspace.bundle(name),
+        study=_study(workspace, name, settings),
+        parent=Bundle.open(parent) if parent.exists() else None,
+    )
+    train_bundle(name, settings, prepared, job, workspace.report(name))
+
+
+def _study(workspace: Workspace, name: str, settings: ModelSettings) -> Path:
+    """A folder named by the inputs, so that only the same search resumes from it."""
+    inputs = sha256(settings.model_dump_json(exclude={"policy"}).encode())
+    for path in sorted(workspace.prepared(name).iterdir()):
+        with path.open("rb") as file:
+            inputs.update(file_digest(file, "sha256").digest())
+    study = workspace.store("studies", name, inputs.hexdigest()[:16])
+    for stale in set(study.parent.iterdir()) - {study}:
+        shutil.rmtree(stale)
+    return study

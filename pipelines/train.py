@@ -1,0 +1,45 @@
+"""A manual training: the current labels, `dvc repro`, then the gate."""
+
+from dataclasses import dataclass
+
+from pipelines.lineage import git_state, lineage_of
+from pipelines.processes import dvc
+from pipelines.promotion import Promotions
+from pipelines.release import release, standing_verdict
+from pipelines.snapshots import write_labels
+from pipelines.stages import data_file
+from siterisk.params import read_entries, write_model
+from siterisk.settings import ModelSettings
+from siterisk.store.decisions import Action, Decision
+from siterisk.store.stores import Stores
+
+
+@dataclass(frozen=True)
+class Trained:
+    decision: Decision
+    is_new: bool
+
+
+def train_model(stores: Stores, name: str, settings: ModelSettings) -> Trained:
+    workspace, promotions = stores.workspace, Promotions(stores, name)
+    stores.policies.set(name, settings.policy)
+    with (
+        workspace.lock(f"train-{name}", waiting_for=f"another training of {name}"),
+        workspace.lock("dvc", waiting_for="another siterisk command"),
+    ):
+        data_file(workspace, name)
+        if not {"data", "train"} <= read_entries(workspace)[name].keys():
+            write_model(workspace, name, settings)  # DVC refuses a missing section
+        labels = stores.labels.standing(name)
+        write_labels(workspace.snapshot(name), labels)
+        dvc(workspace.root, "repro", f"train@{name}", show=True)
+        lineage = lineage_of(workspace, name)
+        if standing := standing_verdict(promotions, lineage):
+            return Trained(standing, is_new=False)
+        decision = release(
+            promotions, workspace, lineage.model_copy(update=git_state(workspace, name))
+        )
+        # The settings may be what failed, so a rejection leaves the labels to a retraining run.
+        if labels and decision.action is not Action.REJECTED:
+            stores.intakes.record(name, labels[-1]["id"])
+        return Trained(decision, is_new=True)

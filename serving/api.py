@@ -1,0 +1,64 @@
+"""What each route does, apart from HTTP."""
+
+from secrets import token_hex
+from typing import TYPE_CHECKING, Any
+
+from serving.bodies import Feedback, Question
+from serving.models import ServedModels
+from siterisk.errors import ConflictError, SiteriskError
+from siterisk.limits import MAX_RECORDS
+from siterisk.settings import validated
+
+if TYPE_CHECKING:
+    from serving.feedback import FeedbackDesk
+
+_INSTANT_RECORDS = 16
+
+
+class TooLargeError(SiteriskError):
+    """A request past a stated limit."""
+
+
+class Api:
+    def __init__(self, models: ServedModels, desk: "FeedbackDesk | None") -> None:
+        self.models, self._desk = models, desk
+
+    def post(self, operation: str, body: Any) -> dict[str, Any]:
+        if not isinstance(body, dict):
+            raise SiteriskError("The body must be a JSON object, with `model` and its records.")
+        items = body.get("labels" if operation == "feedback" else "records")
+        if isinstance(items, list) and len(items) > (most := MAX_RECORDS[operation]):
+            raise TooLargeError(f"/{operation} takes {most:,} records at once. Send them in parts.")
+        if operation == "feedback":
+            return self._feedback(validated(Feedback, body, "body"))
+        return self._answer(operation, validated(Question, body, "body"))
+
+    def is_instant(self, operation: str, body: Any) -> bool:
+        """Whether answering takes less time than handing over to a thread."""
+        match operation, body:
+            case "predict", {"model": str(name), "records": list(records)}:
+                return len(records) <= _INSTANT_RECORDS and self.models.get(name).predictor.instant
+        return False
+
+    def _answer(self, operation: str, question: Question) -> dict[str, Any]:
+        model = self.models.get(question.model)
+        table = model.predictor.table(question.records)
+        answers = model.predictor.answer(operation, table, question.options)
+        request = token_hex(10)
+        return {
+            "model": question.model,
+            "version": model.version,
+            "trained_on": model.trained_on,
+            "predictions": [{"id": f"{request}-{at}", **one} for at, one in enumerate(answers)],
+        }
+
+    def _feedback(self, feedback: Feedback) -> dict[str, Any]:
+        if self._desk is None:
+            raise ConflictError(
+                "This bento has no label store, so nothing was stored. "
+                "Send feedback to `siterisk serve` in the model's workspace."
+            )
+        return self._desk.take(self.models.get(feedback.model), feedback)
+
+    def retraining(self) -> dict[str, Any]:
+        return {"runs": self._desk.runs() if self._desk else []}

@@ -1,0 +1,105 @@
+"""Guards every request, and answers the POST routes.
+
+BentoML's own request handling takes several times as long as a prediction, accepts forms and
+bodies of any size, and words its errors for no one. So those routes stop here.
+"""
+
+from logging import getLogger
+from traceback import format_tb
+from typing import Any
+
+from anyio import CapacityLimiter, to_thread
+from pydantic_core import from_json, to_json
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from serving.api import Api, TooLargeError
+from serving.guard import refusal
+from siterisk.errors import ConflictError, NotFoundError, RecordError, SiteriskError
+from siterisk.limits import MAX_BODY_BYTES, MAX_RECORDS
+
+log = getLogger(__name__)
+_INSTANT_BYTES = 32 * 1024
+
+
+class _NotJsonError(SiteriskError):
+    pass
+
+
+class _WrongTypeError(SiteriskError):
+    pass
+
+
+_STATUS = {
+    _NotJsonError: 400,
+    NotFoundError: 404,
+    ConflictError: 409,
+    TooLargeError: 413,
+    _WrongTypeError: 415,
+}
+
+
+class Gateway:
+    def __init__(self, app: ASGIApp, api: Api) -> None:
+        self._app, self._api = app, api
+        # Each route has its own threads, so that slow explanations never hold up a label.
+        self._threads = {operation: CapacityLimiter(2) for operation in MAX_RECORDS}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        headers, operation = dict(scope["headers"]), scope["path"].strip("/")
+        if reason := refusal(scope, headers):
+            status, body = 403, to_json({"error": reason})
+        elif scope["method"] == "POST" and operation in MAX_RECORDS:
+            status, body = await self._post(operation, headers, receive)
+        else:
+            await self._app(scope, receive, send)
+            return
+        described = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        await send({"type": "http.response.start", "status": status, "headers": described})
+        await send({"type": "http.response.body", "body": body})
+
+    async def _post(
+        self, operation: str, headers: dict[bytes, bytes], receive: Receive
+    ) -> tuple[int, bytes]:
+        try:
+            content = await _read(headers, receive)
+            if len(content) <= _INSTANT_BYTES:
+                body = _parse(content)
+                if self._api.is_instant(operation, body):
+                    return 200, to_json(self._api.post(operation, body))
+            return 200, await to_thread.run_sync(
+                lambda: to_json(self._api.post(operation, _parse(content))),
+                limiter=self._threads[operation],
+            )
+        except SiteriskError as error:
+            reply: dict[str, Any] = {"error": str(error)}
+            if isinstance(error, RecordError):
+                reply |= {"record": error.record, "field": error.field}
+            return _STATUS.get(type(error), 422), to_json(reply)
+        except Exception as error:
+            # Without its message, which may quote a record.
+            log.error(
+                "%s in /%s\n%s", type(error), operation, "".join(format_tb(error.__traceback__))
+            )
+            return 500, to_json({"error": "The service failed. Its log says where."})
+
+
+async def _read(headers: dict[bytes, bytes], receive: Receive) -> bytearray:
+    if headers.get(b"content-type", b"").partition(b";")[0].strip().lower() != b"application/json":
+        raise _WrongTypeError("Send JSON, with the header `Content-Type: application/json`.")
+    content, declared = bytearray(), int(headers.get(b"content-length", 0))
+    while max(len(content), declared) <= MAX_BODY_BYTES:
+        message = await receive()
+        content += message.get("body", b"")
+        if not message.get("more_body") and len(content) <= MAX_BODY_BYTES:
+            return content
+    raise TooLargeError(f"The body is over {MAX_BODY_BYTES >> 20} MiB. Send the records in parts.")
+
+
+def _parse(content: bytearray) -> Any:
+    try:
+        return from_json(content)
+    except ValueError as error:
+        raise _NotJsonError(f"The body is not valid JSON in UTF-8: {error}.") from None

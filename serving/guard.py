@@ -1,0 +1,37 @@
+"""Keeps the service to this machine, and away from other sites' pages in its browser."""
+
+from functools import lru_cache
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from starlette.types import Scope
+
+
+@lru_cache(maxsize=256)
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ip_address(host.removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return False
+
+
+@lru_cache(maxsize=256)
+def _names_loopback(host_header: bytes) -> bool:
+    try:
+        return is_loopback(urlsplit(f"//{host_header.decode()}").hostname or "")
+    except ValueError:
+        return False
+
+
+def refusal(scope: Scope, headers: dict[bytes, bytes]) -> str | None:
+    """Why this request is forbidden, if it is."""
+    # `bentoml serve --host` can listen more widely than we would.
+    if scope.get("client") and not is_loopback(scope["client"][0]):
+        return "This service answers only on its own machine."
+    # A page can point its own name at 127.0.0.1, but cannot change the Host that it sends.
+    host = headers.get(b"host", b"")
+    if not _names_loopback(host):
+        return "Address this service as localhost or 127.0.0.1."
+    if headers.get(b"origin") not in (None, b"http://" + host):
+        return "A page on another origin cannot call this service."
+    return None

@@ -1,0 +1,46 @@
+"""Runs the workspace's service in this process, so that killing it leaves nothing behind."""
+
+import socket
+from contextlib import suppress
+from logging import getLogger
+from typing import TYPE_CHECKING
+
+from serving.guard import is_loopback
+from siterisk.errors import SiteriskError, quoted
+
+if TYPE_CHECKING:
+    from siterisk.store.stores import Stores
+
+log = getLogger(__name__)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Takes the port at once, so that a clash shows before any slow work."""
+    if not is_loopback(host):
+        raise SiteriskError(
+            f"{quoted(host)} is not a loopback address, and the service has no access control "
+            "to face a network with. Use 127.0.0.1, and an SSH tunnel from other machines."
+        )
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise SiteriskError(f"Port {port}: {error.strerror}. Give another with `--port`.") from None
+    return listener
+
+
+def run_server(stores: "Stores", listener: socket.socket) -> None:
+    import uvicorn
+
+    from serving.service import workspace_service
+
+    app = workspace_service(stores).to_asgi()
+    host, port = listener.getsockname()[:2]
+    log.info("The service is at http://%s:%s", f"[{host}]" if ":" in host else host, port)
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, proxy_headers=False, timeout_graceful_shutdown=5
+    )
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])

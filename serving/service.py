@@ -1,0 +1,100 @@
+"""The BentoML service."""
+
+import gc
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from serving.api import Api
+from serving.bodies import Label
+from serving.gateway import Gateway
+from serving.models import ServedModels
+from siterisk import telemetry
+from siterisk.limits import MAX_RECORDS
+
+if TYPE_CHECKING:
+    from starlette.applications import Starlette
+
+    from siterisk.store.stores import Stores
+
+Reply = dict[str, Any]
+Records = list[dict[str, Any]]
+Options = dict[str, Any] | None
+
+
+def workspace_service(stores: "Stores") -> Any:
+    """Follows the workspace's champions, and stores feedback there."""
+    from serving.feedback import FeedbackDesk
+
+    models = ServedModels()
+    return _service(Api(models, FeedbackDesk(stores)), lambda: models.follow(stores.workspace))
+
+
+def pinned_service(bundles: Path) -> Any:
+    models = ServedModels()
+    return _service(Api(models, desk=None), lambda: models.pin(bundles))
+
+
+def _service(api: Api, load_models: Callable[[], None]) -> Any:
+    telemetry.opt_out()
+    import bentoml
+
+    @bentoml.service(
+        name="siterisk",
+        http={"host": "127.0.0.1"},
+        logging={"access": {"enabled": False}},
+        tracing={"excluded_urls": [f"/{operation}$" for operation in MAX_RECORDS]},
+        # BentoML keeps each request's timer for the whole timeout, and they stall the collector.
+        traffic={"timeout": 0},
+    )
+    class Siterisk:
+        """Construction-safety models. `GET /models` gives each one's fields and an example."""
+
+        def __init__(self) -> None:
+            load_models()
+            gc.freeze()
+
+        # These give BentoML's client and the OpenAPI page their routes. `Gateway` makes the
+        # same calls for a request over HTTP.
+        @bentoml.api
+        def predict(self, model: str, records: Records, options: Options = None) -> Reply:
+            """The model's answer for each record."""
+            return api.post("predict", {"model": model, "records": records, "options": options})
+
+        @bentoml.api
+        def explain(self, model: str, records: Records, options: Options = None) -> Reply:
+            """Each answer with what led to it."""
+            return api.post("explain", {"model": model, "records": records, "options": options})
+
+        @bentoml.api
+        def assess(self, model: str, records: Records, options: Options = None) -> Reply:
+            """Each hazard's fused severity, its cell in the risk matrix and its rank."""
+            return api.post("assess", {"model": model, "records": records, "options": options})
+
+        @bentoml.api
+        def feedback(self, model: str, labels: list[Label], reviewer: str = "anonymous") -> Reply:
+            """Stores experts' labels, all or none. Enough of them queue a retraining run."""
+            return api.post("feedback", {"model": model, "labels": labels, "reviewer": reviewer})
+
+    service: Any = Siterisk
+    service.add_asgi_middleware(Gateway, api=api)
+    service.mount_asgi_app(_get_routes(api))
+    return service
+
+
+def _get_routes(api: Api) -> "Starlette":
+    from fastapi import FastAPI
+
+    app = FastAPI(openapi_url=None)
+
+    @app.get("/models")
+    def models() -> Reply:
+        """The versions being served, with their record and label schemas."""
+        return api.models.describe()
+
+    @app.get("/retraining")
+    def retraining() -> Reply:
+        """The latest retraining runs, newest first, with state and outcome."""
+        return api.retraining()
+
+    return app
