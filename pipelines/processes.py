@@ -6,7 +6,8 @@ import sys
 import sysconfig
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -42,19 +43,37 @@ def exit_with_parent(also_direct_parent: bool = False) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def dvc(folder: Path, *arguments: str, show: bool = False) -> None:
-    done = subprocess.run(
+def _start_dvc(folder: Path, *arguments: str, stderr: int | None) -> subprocess.Popen[str]:
+    return subprocess.Popen(
         [*PYTHON_MODULE, "dvc", *arguments],
         cwd=folder,
         env=child_environment(),
         stdin=subprocess.DEVNULL,
-        stdout=2 if show else subprocess.PIPE,
-        stderr=subprocess.STDOUT,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
         text=True,
     )
-    if done.returncode:
-        cause = "The cause is above." if show else done.stdout.strip()
-        raise SiteriskError(f"`dvc {' '.join(arguments)}` failed. {cause}")
+
+
+def dvc(folder: Path, *arguments: str) -> None:
+    with _start_dvc(folder, *arguments, stderr=subprocess.STDOUT) as process:
+        output = process.communicate()[0]
+    if process.returncode:
+        raise SiteriskError(f"`dvc {' '.join(arguments)}` failed. {output.strip()}")
+
+
+def dvc_repro(folder: Path, *arguments: str, meanwhile: Callable[[], object]) -> None:
+    """Shows its progress. If a stage has to run, `meanwhile` uses the wait."""
+    with _start_dvc(folder, "repro", *arguments, stderr=None) as process:
+        assert process.stdout
+        with ThreadPoolExecutor(1) as aside:
+            started = None
+            for line in process.stdout:
+                if line.startswith("Running stage"):
+                    started = started or aside.submit(meanwhile)
+                    print(line, end="", file=sys.stderr)
+    if process.returncode:
+        raise SiteriskError("`dvc repro` failed, for the reason above.")
 
 
 def git(folder: Path, *arguments: str) -> str | None:

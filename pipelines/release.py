@@ -1,5 +1,7 @@
 """What follows DVC's stages: registering the bundle once, and putting it before the gate."""
 
+from importlib import import_module
+
 from pipelines.promotion import GATE, Promotions
 from siterisk.registry import Lineage
 from siterisk.store.decisions import Action, Decision
@@ -19,6 +21,12 @@ def standing_verdict(promotions: Promotions, lineage: Lineage) -> Decision | Non
             same_rules = decision.evidence["policy"] == policy.model_dump(exclude={"retrain_after"})
             return decision if served or same_rules else None
     return None
+
+
+def get_ready(promotions: Promotions) -> None:
+    """Loads MLflow and opens its store, which takes seconds that training can hide."""
+    promotions.registry.experiment(promotions.name)
+    import_module("pipelines.tracking")
 
 
 def release(promotions: Promotions, source: Workspace, lineage: Lineage) -> Decision:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from importlib.metadata import version
 
 PREDICTING = ["numpy", "onnxruntime", "pydantic", "python-dateutil", "safetensors"]
-SERVING = [*PREDICTING, "bentoml", "fastapi", "httptools", "uvloop"]
+SERVING = [*PREDICTING, "bentoml", "fastapi", "httptools", "prometheus-client", "uvloop"]
 
 
 def pinned(names: Iterable[str]) -> list[str]:

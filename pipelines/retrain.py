@@ -11,9 +11,9 @@ from dvc.config import Config
 
 from pipelines.init import TEMPLATES
 from pipelines.lineage import lineage_of, locked_data, write_yaml
-from pipelines.processes import dvc
+from pipelines.processes import dvc, dvc_repro
 from pipelines.promotion import Promotions
-from pipelines.release import release, standing_verdict
+from pipelines.release import get_ready, release, standing_verdict
 from pipelines.snapshots import PARENT, labels_hash, write_labels
 from siterisk.bundle import Bundle
 from siterisk.champions import no_champion
@@ -43,15 +43,8 @@ def retrain(stores: Stores, name: str, run_id: str) -> dict[str, Any]:
                 reasons = ["The champion has already seen every label."]
                 return {"outcome": "unchanged", "version": champion.number, "reasons": reasons}
             _check_out_data(scratch, champion)
-            dvc(
-                scratch.root,
-                "repro",
-                "--no-commit",
-                "--single-item",
-                f"prepare@{name}",
-                f"train@{name}",
-                show=True,
-            )
+            stages = ("--single-item", f"prepare@{name}", f"train@{name}")
+            dvc_repro(scratch.root, "--no-commit", *stages, meanwhile=lambda: get_ready(promotions))
             origin = champion.lineage.model_dump(include={"commit", "uncommitted_changes"})
             origin |= {"parent_version": champion.number, "retraining_run": run_id}
             lineage = lineage_of(scratch, name).model_copy(update=origin)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from pipelines.lineage import git_state, lineage_of
-from pipelines.processes import dvc
+from pipelines.processes import dvc_repro
 from pipelines.promotion import Promotions
-from pipelines.release import release, standing_verdict
+from pipelines.release import get_ready, release, standing_verdict
 from pipelines.snapshots import write_labels
 from pipelines.stages import data_file
 from siterisk.params import read_entries, write_model
@@ -32,7 +32,7 @@ def train_model(stores: Stores, name: str, settings: ModelSettings) -> Trained:
             write_model(workspace, name, settings)  # DVC refuses a missing section
         labels = stores.labels.standing(name)
         write_labels(workspace.snapshot(name), labels)
-        dvc(workspace.root, "repro", f"train@{name}", show=True)
+        dvc_repro(workspace.root, f"train@{name}", meanwhile=lambda: get_ready(promotions))
         lineage = lineage_of(workspace, name)
         if standing := standing_verdict(promotions, lineage):
             return Trained(standing, is_new=False)

@@ -4,6 +4,7 @@ from secrets import token_hex
 from typing import TYPE_CHECKING, Any
 
 from serving.bodies import Feedback, Question
+from serving.metrics import Metrics
 from serving.models import ServedModels
 from siterisk.errors import ConflictError, SiteriskError
 from siterisk.limits import MAX_RECORDS
@@ -22,6 +23,7 @@ class TooLargeError(SiteriskError):
 class Api:
     def __init__(self, models: ServedModels, desk: "FeedbackDesk | None") -> None:
         self.models, self._desk = models, desk
+        self.metrics = Metrics(models)
 
     def post(self, operation: str, body: Any) -> dict[str, Any]:
         if not isinstance(body, dict):

@@ -5,6 +5,7 @@ bodies of any size, and words its errors for no one. So those routes stop here.
 """
 
 from logging import getLogger
+from time import perf_counter
 from traceback import format_tb
 from typing import Any
 
@@ -52,7 +53,9 @@ class Gateway:
         if reason := refusal(scope, headers):
             status, body = 403, to_json({"error": reason})
         elif scope["method"] == "POST" and operation in MAX_RECORDS:
+            started = perf_counter()
             status, body = await self._post(operation, headers, receive)
+            self._api.metrics.observe(operation, status, perf_counter() - started)
         else:
             await self._app(scope, receive, send)
             return

@@ -35,6 +35,9 @@ class ServedModels:
             raise no_champion(name, list(self._models))
         return model
 
+    def versions(self) -> dict[str, int]:
+        return {name: model.version or 0 for name, model in self._models.items()}
+
     def pin(self, folder: Path) -> None:
         """Loads each NAME/VERSION bundle in the folder."""
         self._models = {

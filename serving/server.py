@@ -34,9 +34,9 @@ def listen(host: str, port: int) -> socket.socket:
 def run_server(stores: "Stores", listener: socket.socket) -> None:
     import uvicorn
 
-    from serving.service import workspace_service
+    from serving.service import workspace_app
 
-    app = workspace_service(stores).to_asgi()
+    app = workspace_app(stores)
     host, port = listener.getsockname()[:2]
     log.info("The service is at http://%s:%s", f"[{host}]" if ":" in host else host, port)
     config = uvicorn.Config(

@@ -5,6 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fastapi import FastAPI, Response
+from starlette.types import ASGIApp
+
 from serving.api import Api
 from serving.bodies import Label
 from serving.gateway import Gateway
@@ -13,8 +16,6 @@ from siterisk import telemetry
 from siterisk.limits import MAX_RECORDS
 
 if TYPE_CHECKING:
-    from starlette.applications import Starlette
-
     from siterisk.store.stores import Stores
 
 Reply = dict[str, Any]
@@ -22,17 +23,21 @@ Records = list[dict[str, Any]]
 Options = dict[str, Any] | None
 
 
-def workspace_service(stores: "Stores") -> Any:
+def workspace_app(stores: "Stores") -> ASGIApp:
     """Follows the workspace's champions, and stores feedback there."""
     from serving.feedback import FeedbackDesk
 
-    models = ServedModels()
-    return _service(Api(models, FeedbackDesk(stores)), lambda: models.follow(stores.workspace))
+    api = Api(ServedModels(), FeedbackDesk(stores))
+    service = _service(api, lambda: api.models.follow(stores.workspace))
+    return Gateway(service.to_asgi(), api)
 
 
 def pinned_service(bundles: Path) -> Any:
-    models = ServedModels()
-    return _service(Api(models, desk=None), lambda: models.pin(bundles))
+    """For `bentoml serve`, which makes the app itself, with the gateway inside."""
+    api = Api(ServedModels(), desk=None)
+    service = _service(api, lambda: api.models.pin(bundles))
+    service.add_asgi_middleware(Gateway, api=api)
+    return service
 
 
 def _service(api: Api, load_models: Callable[[], None]) -> Any:
@@ -43,9 +48,8 @@ def _service(api: Api, load_models: Callable[[], None]) -> Any:
         name="siterisk",
         http={"host": "127.0.0.1"},
         logging={"access": {"enabled": False}},
+        metrics={"enabled": False},  # ours also count what the gateway answers
         tracing={"excluded_urls": [f"/{operation}$" for operation in MAX_RECORDS]},
-        # BentoML keeps each request's timer for the whole timeout, and they stall the collector.
-        traffic={"timeout": 0},
     )
     class Siterisk:
         """Construction-safety models. `GET /models` gives each one's fields and an example."""
@@ -77,14 +81,11 @@ def _service(api: Api, load_models: Callable[[], None]) -> Any:
             return api.post("feedback", {"model": model, "labels": labels, "reviewer": reviewer})
 
     service: Any = Siterisk
-    service.add_asgi_middleware(Gateway, api=api)
     service.mount_asgi_app(_get_routes(api))
     return service
 
 
-def _get_routes(api: Api) -> "Starlette":
-    from fastapi import FastAPI
-
+def _get_routes(api: Api) -> FastAPI:
     app = FastAPI(openapi_url=None)
 
     @app.get("/models")
@@ -96,5 +97,9 @@ def _get_routes(api: Api) -> "Starlette":
     def retraining() -> Reply:
         """The latest retraining runs, newest first, with state and outcome."""
         return api.retraining()
+
+    @app.get("/metrics", include_in_schema=False)
+    def metrics() -> Response:
+        return Response(api.metrics.text(), media_type="text/plain; version=0.0.4")
 
     return app

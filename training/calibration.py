@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 
 from siterisk.predictor import Floats, Mask
 from siterisk.severity.outcomes import Indices, log_losses, softmax
@@ -30,6 +29,8 @@ def fit_pool(
     scores: Sequence[Floats], truth: Indices, weights: Floats, evenness: float = 0
 ) -> Pool:
     """The pool of least log loss. `evenness` draws the members' weights towards each other."""
+    from scipy.optimize import minimize
+
     # Classes come first in memory, because sums along a short last axis are slow.
     stacked = np.ascontiguousarray(np.asarray(scores).transpose(0, 2, 1))
     members, classes, rows = stacked.shape

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import optuna
 from optuna.exceptions import ExperimentalWarning
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+from optuna.storages.journal._file import BaseJournalFileLock
 from optuna.trial import FrozenTrial, TrialState
 from tqdm import tqdm
 
@@ -46,7 +48,8 @@ class Search:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self._folder, self._seed = folder, seed
         self._study = optuna.create_study(
-            storage=_storage(folder / "study.db"),
+            # A journal, because Optuna's SQL storage takes longer than a small table's trials.
+            storage=JournalStorage(JournalFileBackend(str(folder / "study.log"), _NoLock())),
             study_name="search",
             load_if_exists=True,
             pruner=optuna.pruners.PercentilePruner(25, n_startup_trials=unpruned_trials),
@@ -123,14 +126,14 @@ class Search:
         return np.load(self._folder / f"{trial.number}.npy")
 
 
-def _storage(path: Path) -> optuna.storages.RDBStorage:
-    """Creates the database aside, because a kill could leave Optuna half a schema."""
-    if not path.exists():
-        partial = path.with_suffix(".partial")
-        partial.unlink(missing_ok=True)
-        optuna.storages.RDBStorage(f"sqlite:///{partial}").engine.dispose()
-        partial.replace(path)
-    return optuna.storages.RDBStorage(f"sqlite:///{path}")
+class _NoLock(BaseJournalFileLock):
+    """DVC runs one stage at a time, and a lock file would outlast a kill."""
+
+    def acquire(self) -> bool:
+        return True
+
+    def release(self) -> None:
+        pass
 
 
 def _record(trial: FrozenTrial) -> TrialRecord:

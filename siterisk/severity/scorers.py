@@ -41,6 +41,9 @@ def _onnx_scorer(path: Path) -> Scorer:
 
 
 def array_scorer(arrays: Arrays) -> Scorer:
+    if "points" in arrays:
+        arrays = {**arrays, "lengths": (arrays["points"] ** 2).sum(axis=1)}
+
     def score(inputs: Matrix) -> Floats:
         points = inputs.astype(float)
         if "projection" in arrays:
@@ -48,24 +51,23 @@ def array_scorer(arrays: Arrays) -> Scorer:
         if "votes" in arrays:
             return _neighbour_shares(points, arrays)
         if "gamma" in arrays:
-            points = np.exp(-arrays["gamma"] * _squared_distances(points, arrays["points"]))
+            points = np.exp(-arrays["gamma"] * _squared_distances(points, arrays))
         scores = points @ arrays["weights"] + arrays["bias"]
         return scores + points**2 @ arrays["squares"] if "squares" in arrays else scores
 
     return score
 
 
-def _squared_distances(points: Floats, stored: Floats) -> Floats:
-    distances = points @ stored.T
-    distances *= -2
-    distances += np.einsum("ij,ij->i", stored, stored)
-    distances += np.einsum("ij,ij->i", points, points)[:, None]
+def _squared_distances(points: Floats, arrays: Arrays) -> Floats:
+    distances = (-2 * points) @ arrays["points"].T
+    distances += arrays["lengths"]
+    distances += (points * points).sum(axis=1, keepdims=True)
     return distances
 
 
 def _neighbour_shares(points: Floats, arrays: Arrays) -> Floats:
     """Every neighbour tied with the last one votes, so row order cannot change the answer."""
-    distances = _squared_distances(points, arrays["points"])
+    distances = _squared_distances(points, arrays)
     last = min(int(arrays["neighbours"][0]), distances.shape[1]) - 1
     reach = np.partition(distances, last, axis=1)[:, last, None]
     votes = (distances <= reach + 1e-6) @ arrays["votes"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from siterisk.errors import RecordError, SiteriskError, nearest, quoted, suggest
@@ -92,10 +93,15 @@ class _Names:
         self._by_fold: dict[str, str] = {}
 
     def resolve(self, key: str) -> str:
-        self._by_fold = self._by_fold or {fold(name): name for name in self._known}
+        self._by_fold = self._by_fold or _by_fold(tuple(self._known)).copy()
         if len(self._by_fold) > MAX_COLUMNS:
             raise SiteriskError(f"The records have over {MAX_COLUMNS:,} fields. Send fewer.")
         return self._by_fold.setdefault(fold(key), key)
+
+
+@lru_cache(maxsize=64)
+def _by_fold(names: tuple[str, ...]) -> dict[str, str]:
+    return {fold(name): name for name in names}
 
 
 def _fault(index: int, field: str, problem: str) -> RecordError:
