@@ -1,41 +1,59 @@
 """Answers for the rows of a file, as columns beside the file's own."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from logging import getLogger
 from typing import Any
 
 from siterisk.frames import flat_columns
 from siterisk.model import Model
-from siterisk.predictor import Answer
 from siterisk.tables.table import Table
 from siterisk.tables.writing import Columns
 
 log = getLogger(__name__)
+Answers = dict[str, list[Any]]
+_THREADS = 3
 
 
 def predictions(
     model: Model, chunks: Iterable[Table], options: dict[str, Any]
 ) -> Iterator[Columns]:
     rows = flagged = 0
-    for table in chunks:
-        answers = model.predictor.answer("predict", table, options)
-        rows, flagged = rows + len(table), flagged + sum(one["needs_review"] for one in answers)
+    for table, answers in _answered(model, chunks, options):
+        rows, flagged = rows + len(table), flagged + sum(answers["needs_review"])
         yield _beside(table, answers)
     log.info("%s", _provenance(model))
     log.info("%s of %s answers need review.", f"{flagged:,}", f"{rows:,}")
+
+
+def _answered(
+    model: Model, chunks: Iterable[Table], options: dict[str, Any]
+) -> Iterator[tuple[Table, Answers]]:
+    """In order. Models compute without Python's lock, so they run while we read and write."""
+
+    def answer(table: Table) -> tuple[Table, Answers]:
+        return table, model.predictor.predict_columns(table, options)
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        pending: deque[Future[tuple[Table, Answers]]] = deque()
+        for table in chunks:
+            pending.append(threads.submit(answer, table))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def risk_register(model: Model, table: Table, options: dict[str, Any]) -> Columns:
     """The hazards in order of urgency."""
     answers = model.predictor.answer("assess", table, options)
     order = sorted(range(len(table)), key=lambda row: answers[row]["rank"])
-    columns = _beside(table.take(order), [answers[row] for row in order])
+    columns = _beside(table.take(order), flat_columns([answers[row] for row in order]))
     log.info("%s", _provenance(model))
     return {"rank": columns["rank"]} | columns
 
 
-def _beside(table: Table, answers: list[Answer]) -> dict[str, list[Any]]:
-    added = flat_columns(answers)
+def _beside(table: Table, added: Answers) -> dict[str, list[Any]]:
     own: dict[str, list[Any]] = {}
     for name, cells in table.columns.items():
         renamed = name

@@ -1,9 +1,11 @@
 """What the Python API takes and gives: a DataFrame, a list of dicts or one dict."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from siterisk.errors import SiteriskError
+from siterisk.errors import SiteriskError, quoted
+from siterisk.tables.cells import fold, to_text
+from siterisk.tables.table import Table
 
 Record = dict[str, Any]
 
@@ -12,11 +14,31 @@ def is_frame(records: Any) -> bool:
     return hasattr(records, "iloc") and hasattr(records, "columns")
 
 
+def frame_table(frame: Any, wanted: Sequence[str] | None = None) -> Table:
+    """The DataFrame as text. With `wanted`, only those columns, in any letter case."""
+    names = [str(name) for name in frame.columns]
+    if len(set(map(fold, names))) < len(names):
+        raise SiteriskError("The DataFrame has two columns of one name. Rename or drop one.")
+    header, table = Table({name: [] for name in names}, 0), Table({}, len(frame))
+    for name in names if wanted is None else map(header.require, wanted):
+        try:
+            codes, values = frame.iloc[:, names.index(name)].factorize()
+        except TypeError:
+            raise SiteriskError(f"Column {quoted(name)} must hold text or numbers.") from None
+        texts = [*map(to_text, values.tolist()), ""]  # a missing value has the code -1
+        table.columns[name] = [texts[code] for code in codes.tolist()]
+    return table
+
+
+def as_frame(columns: dict[str, list[Any]], like: Any) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(columns, index=like.index)
+
+
 def as_records(records: Any) -> list[Record]:
     if is_frame(records):
-        if not records.columns.is_unique:
-            raise SiteriskError("The DataFrame has two columns of one name. Rename or drop one.")
-        return records.astype(object).where(records.notna(), None).to_dict("records")
+        return frame_table(records).records()
     if isinstance(records, Mapping):
         return [dict(records)]
     if isinstance(records, list | tuple) and all(isinstance(item, Mapping) for item in records):
@@ -41,7 +63,5 @@ def flat_columns(answers: list[Record]) -> dict[str, list[Any]]:
 def shaped_like(records: Any, answers: list[Record]) -> Any:
     """The answers in the form in which the records came."""
     if is_frame(records):
-        import pandas as pd
-
-        return pd.DataFrame(flat_columns(answers), index=records.index)
+        return as_frame(flat_columns(answers), records)
     return answers[0] if isinstance(records, Mapping) else answers

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from siterisk.champions import champion_of
-from siterisk.frames import as_records, shaped_like
+from siterisk.frames import as_frame, as_records, frame_table, is_frame, shaped_like
 from siterisk.predictor import Predictor, open_predictor
 from siterisk.workspace import Workspace
 
@@ -27,6 +27,9 @@ class Model:
         return self.predictor.bundle.manifest.trained_on
 
     def predict(self, records: Any, **options: Any) -> Any:
+        if is_frame(records):
+            table = frame_table(records, self.predictor.schema.names)
+            return as_frame(self.predictor.predict_columns(table, options), records)
         return self._answer("predict", records, options)
 
     def explain(self, records: Any, **options: Any) -> Any:

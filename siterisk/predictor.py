@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from siterisk.bundle import Bundle
 from siterisk.errors import SiteriskError
+from siterisk.frames import flat_columns
 from siterisk.kinds import kind_named
 from siterisk.settings import Section, validated
 from siterisk.tables.table import Table
@@ -67,6 +68,10 @@ class Predictor(ABC):
             )
         checked = validated(self.operations[operation], options or {}, "options")
         return getattr(self, operation)(table, checked)
+
+    def predict_columns(self, table: Table, options: Mapping[str, Any]) -> dict[str, list[Any]]:
+        """`predict` for a file or a DataFrame. A kind may know a quicker way to it."""
+        return flat_columns(self.answer("predict", table, options))
 
     def table(self, records: Sequence[Mapping[str, Any]]) -> Table:
         return Table.from_records(records, self.schema.names)

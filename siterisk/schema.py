@@ -1,9 +1,9 @@
 """A model's record schema, and the one place where cells become values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date
-from functools import cached_property
-from typing import Literal
+from functools import cache, cached_property
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -24,6 +24,12 @@ from siterisk.tables.table import Table
 FieldType = Literal["category", "number", "date"]
 Value = str | float | date | None
 Values = dict[str, list[Value]]
+T = TypeVar("T")
+
+
+def _each(convert: Callable[[Any], T], cells: Sequence[Any]) -> list[T]:
+    """Converts each different cell of a long column once."""
+    return list(map(cache(convert) if len(cells) > 20 else convert, cells))
 
 
 class Field(BaseModel):
@@ -44,40 +50,37 @@ class Field(BaseModel):
         """Category keys, floats or dates, with None where the cell is missing."""
         cells = table.column(self.name)
         if self.type == "category":
-            keys = {cell: category_key(cell) or None for cell in set(cells)}
-            return [keys[cell] for cell in cells]
-        values: dict[str, Value] = dict.fromkeys(cells)
-        read = self._reader(table, list(values))
-        for cell in values:
+            return _each(lambda cell: category_key(cell) or None, cells)
+        read = self._reader(table, cells)
+
+        def quantity(cell: str) -> Value:
             key = category_key(cell)
             if is_blank_quantity(key) or key in self.blanks:
-                continue
+                return None
             try:
-                values[cell] = read(cell)
+                if (value := read(cell)) is not None:
+                    return value
                 problem = f"is not a {self.type}. Correct it, or leave it empty if it is not known"
             except AmbiguousCellError as ambiguity:
                 problem = str(ambiguity)
-            if values[cell] is None:
-                raise table.fault(cells.index(cell), self.name, f"{quoted(cell)} {problem}")
-        return [values[cell] for cell in cells]
+            raise table.fault(cells.index(cell), self.name, f"{quoted(cell)} {problem}")
 
-    def _reader(self, table: Table, distinct: list[str]) -> Callable[[str], Value]:
+        return _each(quantity, cells)
+
+    def _reader(self, table: Table, cells: list[str]) -> Callable[[str], Value]:
         if self.type == "number":
             return lambda cell: read_number(cell, table.decimal)
         if table.source is None:  # in a request, no record may change how another reads
             return lambda cell: read_date(cell, date_order([cell]) or table.dates or self.dates)
-        order = table.dates or date_order(distinct) or self.dates
+        order = table.dates or date_order(set(cells)) or self.dates
         return lambda cell: read_date(cell, order)
 
     def clean(self, table: Table) -> list[str]:
         """The column in the one spelling that reads the same in any file."""
         if self.type == "category":
             cells = table.column(self.name)
-            texts = {cell: tidy(cell) if category_key(cell) else "" for cell in set(cells)}
-            return [texts[cell] for cell in cells]
-        values = self.parse(table)
-        written = {value: to_text(value) for value in set(values)}
-        return [written[value] for value in values]
+            return _each(lambda cell: tidy(cell) if category_key(cell) else "", cells)
+        return _each(to_text, self.parse(table))
 
     def doubt(self, value: Value) -> str | None:
         """Why the model has no experience of this value, if so."""
@@ -128,9 +131,10 @@ class RecordSchema(BaseModel):
                 for row, value in enumerate(column):
                     if value in doubts:
                         found.setdefault(row, []).append(f"{field.name}: {doubts[value]}")
-        for row, record in enumerate(zip(*values.values(), strict=True)):
-            if record.count(None) == len(record):
-                found[row] = ["every field is empty"]
+        if all(None in column for column in values.values()):
+            for row, record in enumerate(zip(*values.values(), strict=True)):
+                if record.count(None) == len(record):
+                    found[row] = ["every field is empty"]
         return found
 
     def examples(self, count: int) -> list[dict[str, str]]:

@@ -39,7 +39,7 @@ class DataSettings(Section):
     """Sheet to read, in a workbook with several."""
     dates: DateOrder | None = None
     """day-first or month-first, where the dates do not tell."""
-    holdout: float = Field(0.2, ge=0.05, le=0.5)
+    holdout: float = Field(0.15, ge=0.05, le=0.5)
     """Share of rows kept for scoring and the gate."""
 
 

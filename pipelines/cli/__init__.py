@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import gc
 import logging
 from typing import Any
 
@@ -32,6 +33,8 @@ def main() -> None:
     Commands act on the workspace around the current folder.
     """
     telemetry.opt_out()
+    # A table is millions of small lists, and at Python's pace the collector doubles its reading.
+    gc.set_threshold(200_000)
     for package in ("siterisk", "training", "serving", "pipelines"):
         log = logging.getLogger(package)
         log.handlers, log.propagate = [logging.StreamHandler()], False

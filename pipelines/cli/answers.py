@@ -1,5 +1,6 @@
 """Commands that answer for the rows of a file."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,8 @@ def predict(
 
     NAME may also be the path of a bundle.
     """
+    # Idle BLAS threads spin, and take the core on which the next rows are being read.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from pipelines.predict import predictions
     from siterisk.model import load
     from siterisk.tables.reading import read_chunks

@@ -1,7 +1,7 @@
 """What every severity model does once it has probabilities: answer, explain and assess."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,10 +10,10 @@ import numpy as np
 from siterisk.bundle import Bundle
 from siterisk.errors import SiteriskError, quoted, suggest
 from siterisk.predictor import Answer, Floats, Mask, Predictor
-from siterisk.settings import Section
+from siterisk.settings import Section, validated
 from siterisk.severity.contributions import shapley_values
 from siterisk.severity.features import Encoded, Encoder
-from siterisk.severity.outcomes import Indices, Outcomes, Scale, log_losses, needs_order, softmax
+from siterisk.severity.outcomes import Indices, Outcomes, log_losses, needs_order, softmax
 from siterisk.severity.register import risk_register
 from siterisk.severity.settings import (
     AssessOptions,
@@ -21,6 +21,7 @@ from siterisk.severity.settings import (
     PredictOptions,
     SeverityTraining,
 )
+from siterisk.severity.verdicts import Verdicts
 from siterisk.tables.cells import category_key, tidy, to_text
 from siterisk.tables.table import Table
 
@@ -47,35 +48,22 @@ class SeverityPredictor(Predictor):
 
     def calibrated(self, records: Encoded) -> Floats:
         """Probabilities at the training data's class shares."""
-        return softmax(np.concatenate([self.logits(block) for block in records.blocks()]))
+        distinct, place = records.distinct()
+        return softmax(np.concatenate([self.logits(block) for block in distinct.blocks()]))[place]
 
     def encode(self, table: Table) -> Encoded:
         return self.encoder.encode(self.schema.parse(table))
 
-    def predict(self, table: Table, options: PredictOptions) -> list[Answer]:
-        scale = self.outcomes.scale(options.scale)
-        values = self.schema.parse(table)
-        answers = self.answers(self.calibrated(self.encoder.encode(values)), scale)
-        for row, warnings in self.schema.warnings(values).items():
-            answers[row] |= {"needs_review": True, "warnings": warnings}
-        return answers
+    def _verdicts(self, table: Table, options: PredictOptions) -> Verdicts:
+        scale, values = self.outcomes.scale(options.scale), self.schema.parse(table)
+        calibrated = self.calibrated(self.encoder.encode(values))
+        return Verdicts(self.outcomes, scale, calibrated, self.schema.warnings(values))
 
-    def answers(self, calibrated: Floats, scale: Scale) -> list[Answer]:
-        by_level = self.outcomes.adjusted(calibrated)
-        # The coarse answer is the group of the fine one, so scales never contradict each other.
-        chosen = scale.groups[self.outcomes.decide(by_level)].tolist()
-        names, review_below = scale.names, scale.review_below
-        return [
-            {
-                "prediction": names[index],
-                "probabilities": dict(zip(names, row, strict=True)),
-                "needs_review": row[index] < review_below,
-                "warnings": [],
-            }
-            for index, row in zip(
-                chosen, scale.probabilities(by_level).round(6).tolist(), strict=True
-            )
-        ]
+    def predict(self, table: Table, options: PredictOptions) -> list[Answer]:
+        return self._verdicts(table, options).answers()
+
+    def predict_columns(self, table: Table, options: Mapping[str, Any]) -> dict[str, list[Any]]:
+        return self._verdicts(table, validated(PredictOptions, options, "options")).columns()
 
     def explain(self, table: Table, options: PredictOptions | ExplainOptions) -> list[Answer]:
         scale = self.outcomes.scale(options.scale)

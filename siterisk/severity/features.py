@@ -63,6 +63,15 @@ class Encoded:
         matrix[np.arange(len(self))[:, None], self.slots] = self.amounts
         return matrix
 
+    def distinct(self) -> tuple["Encoded", Any]:
+        """Each different record once, and where each of ours is among those."""
+        if len(self) < 100:
+            return self, slice(None)
+        joined = np.ascontiguousarray(np.hstack([self.slots, self.amounts.view(np.int32)]))
+        keys = joined.view(f"V{joined[0].nbytes}").ravel()
+        _, first, place = np.unique(keys, return_index=True, return_inverse=True)
+        return self[first], place
+
     def blocks(self) -> list["Encoded"]:
         """Pieces whose dense form stays within a few megabytes."""
         step = max(1, min(2_000, _BLOCK_CELLS // self.width))
@@ -110,7 +119,7 @@ class Encoder(BaseModel):
                     value: start + known.get(_key(feature.reading, value), other)
                     for value in set(column)
                 }
-                slots[index] = [slot_of[value] for value in column]
+                slots[index] = np.fromiter(map(slot_of.__getitem__, column), np.int32, rows)
         return Encoded(slots.T, amounts.T, self.width)
 
 

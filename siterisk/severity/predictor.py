@@ -14,6 +14,7 @@ from siterisk.severity.features import Encoded
 from siterisk.severity.outcomes import softmax
 from siterisk.severity.scorers import Scorer, open_scorer
 from siterisk.severity.settings import ExplainOptions, PredictOptions
+from siterisk.severity.verdicts import Verdicts
 from siterisk.tables.table import Table
 
 BLEND = "blend.json"
@@ -64,7 +65,8 @@ class BlendPredictor(SeverityPredictor):
             inputs, scale = self.encode(table).dense(), self.outcomes.scale(options.scale)
             for member in self.blend.members:
                 alone = softmax(member.own_weight * self.scorer(member)(inputs) + member.own_bias)
-                for answer, opinion in zip(answers, self.answers(alone, scale), strict=True):
+                opinions = Verdicts(self.outcomes, scale, alone, {}).answers()
+                for answer, opinion in zip(answers, opinions, strict=True):
                     answer["explanation"].setdefault("contenders", {})[member.contender] = {
                         "prediction": opinion["prediction"],
                         "probabilities": opinion["probabilities"],

@@ -112,7 +112,7 @@ def date_order(cells: Iterable[str]) -> DateOrder | None:
     """The order that a column's dates prove, by holding a day above 12."""
     orders: set[DateOrder] = set()
     for cell in cells:
-        if parts := _NUMERIC_DATE.fullmatch(fold(cell)):
+        if not cell[:4].isdigit() and (parts := _NUMERIC_DATE.fullmatch(category_key(cell))):
             if int(parts[1]) > 12:
                 orders.add("day-first")
             elif int(parts[3]) > 12:
@@ -122,9 +122,12 @@ def date_order(cells: Iterable[str]) -> DateOrder | None:
 
 def read_date(text: str, order: DateOrder | None = None) -> date | None:
     """The calendar day in a cell, or None. The time of day is dropped."""
+    return _read_date(text, order) if len(text) <= 100 else None
+
+
+@lru_cache(maxsize=16_384)
+def _read_date(text: str, order: DateOrder | None) -> date | None:
     text = fold(text)
-    if len(text) > 50:
-        return None
     try:
         if parts := _YEAR_FIRST_DATE.fullmatch(text):
             return date(*map(int, parts.groups()))

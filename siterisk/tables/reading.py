@@ -12,7 +12,7 @@ from siterisk.tables.formats import NumberedRow, open_rows
 from siterisk.tables.table import MAX_COLUMNS, Table
 
 MAX_FILE_BYTES = 2 * 1024**3
-CHUNK_ROWS = 20_000
+CHUNK_ROWS = 10_000
 _SAMPLE_ROWS = 1_000
 
 
@@ -38,7 +38,7 @@ def read_chunks(
     if path.stat().st_size > MAX_FILE_BYTES:
         raise SiteriskError(f"{path.name} is over {MAX_FILE_BYTES >> 30} GiB. Split it.")
     raw = open_rows(path, sheet)
-    rows = (numbered for numbered in raw.rows if any(map(str.strip, numbered[1])))
+    rows = (one for one in raw.rows if (row := one[1]) and (row[0].strip() or "".join(row).strip()))
     sample = list(islice(rows, _SAMPLE_ROWS))
     start = _header_index([row for _, row in sample]) + 1
     if len(sample) <= start:
@@ -48,12 +48,15 @@ def read_chunks(
     body = chain(sample[start:], rows)
     width = max(names) + 1
     while chunk := list(islice(body, CHUNK_ROWS)):
-        cells = list(zip(*_even(chunk, width, path.name), strict=True))
-        lines = [number for number, _ in chunk]
+        lines, chunk_rows = zip(*chunk, strict=True)
+        if set(map(len, chunk_rows)) != {width}:
+            chunk_rows = tuple(_even(chunk, width, path.name))
+        flat = list(chain.from_iterable(chunk_rows))
+        cells = [flat[place::width] for place in range(width)]
         for place in set(range(width)) - set(names):
             if any(map(str.strip, cells[place])):
                 raise SiteriskError(f"{path.name}: column {place + 1} has no header. Name it.")
-        columns = {name: list(cells[place]) for place, name in names.items()}
+        columns = {name: cells[place] for place, name in names.items()}
         yield Table(columns, len(chunk), decimal, dates, path.name, lines)
 
 

@@ -36,6 +36,14 @@ def write_table(chunks: Iterable[Columns], path: Path | None) -> None:
 
 
 def _inert(cells: Sequence[Any]) -> Sequence[Any]:
+    try:
+        # A few searches clear most columns whole.
+        joined = "\0" + "\0".join(cells)
+        if not any(start in joined and f"\0{start}" in joined for start in "=@+-\t\r\n "):
+            return cells
+    except TypeError:
+        if str not in set(map(type, cells)):
+            return cells
     risky = {cell for cell in set(cells) if isinstance(cell, str) and _FORMULA.match(cell)}
     return [f"'{cell}" if cell in risky else cell for cell in cells] if risky else cells
 

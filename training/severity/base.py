@@ -13,6 +13,7 @@ from siterisk.schema import RecordSchema, Values
 from siterisk.severity.answers import BACKGROUND, ENCODER, OUTCOMES, SeverityPredictor
 from siterisk.severity.features import Encoded, Encoder
 from siterisk.severity.outcomes import Indices, Outcomes, log_losses, needs_order
+from siterisk.severity.verdicts import Verdicts
 from siterisk.tables.cells import category_key, to_text
 from siterisk.tables.table import Table
 from training.calibration import review_threshold
@@ -76,14 +77,11 @@ class SeverityTrainer(Trainer):
         """Fits the thresholds to the validated rows' out-of-fold probabilities, and saves."""
         outcomes = self._outcomes(job.data, accidents.truth)
         truth = accidents.truth[validated]
-        adjusted = outcomes.adjusted(probabilities)
-        decided = outcomes.decide(adjusted)
         for scale in outcomes.scales.values():
-            answers = scale.groups[decided]
-            confidence = scale.probabilities(adjusted).round(6)[np.arange(len(truth)), answers]
-            wrong = answers != scale.groups[truth]
+            verdicts = Verdicts(outcomes, scale, probabilities, {})
+            wrong = verdicts.chosen != scale.groups[truth]
             weights, rate = outcomes.share_ratios[truth], self.settings.train.error_rate
-            scale.review_below = review_threshold(confidence, wrong, weights, rate)
+            scale.review_below = review_threshold(verdicts.confidence, wrong, weights, rate)
         (job.bundle / OUTCOMES).write_text(outcomes.model_dump_json(indent=1), "utf-8")
         (job.bundle / ENCODER).write_text(accidents.encoder.model_dump_json(), "utf-8")
         shuffled = np.random.default_rng(self.settings.train.seed).permutation(len(accidents.truth))

@@ -1,7 +1,7 @@
 """The contenders: where each starts, what is searched, and how far it scales."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from siterisk.errors import SiteriskError, quoted, suggest
@@ -11,6 +11,8 @@ from training.search import Proposal, Range, Space, starting_params
 from training.severity import array_contenders as arrays
 from training.severity import tree_contenders as trees
 
+_LARGE_ROWS = 50_000
+
 
 @dataclass(frozen=True)
 class Contender:
@@ -19,9 +21,11 @@ class Contender:
     most_rows: float
     tuned: Space
 
-    @property
-    def space(self) -> Space:
-        return self.tuned | {"balance": (False, True)}
+    when_large: Space = field(default_factory=dict)
+
+    def space(self, rows: int) -> Space:
+        large = self.when_large if rows > _LARGE_ROWS else {}
+        return self.tuned | large | {"balance": (False, True)}
 
 
 _REDUCED: Space = {"components": (0, 16, 48)}
@@ -45,6 +49,14 @@ CONTENDERS = {
             "feature_share": Range(0.2, 0.05, 0.8),
             "penalty": Range(8.0, 1, 40),
             "random_cuts": (True, False),
+        },
+        # Many rows bear bolder steps, and fewer trees answer sooner.
+        when_large={
+            "trees": Range(60, 40, 80),
+            "learning_rate": Range(0.2, 0.05, 0.4),
+            "leaves": Range(16, 4, 32),
+            "leaf_rows": Range(20, 5, 100),
+            "feature_share": Range(0.5, 0.1, 0.9),
         },
     ),
     "random-forest": Contender(trees.random_forest, 8, 50_000, _FOREST),
@@ -102,15 +114,14 @@ def opening_proposals(settings: BlendTraining, rows: int) -> list[Proposal]:
 
 
 def _opening(name: str, settings: BlendTraining, rows: int) -> dict[str, Any]:
-    params = starting_params(CONTENDERS[name].space)
-    if name == "lightgbm" and rows > 10_000:
-        params |= {"learning_rate": 0.12, "leaves": 24, "leaf_rows": 20, "feature_share": 0.5}
+    space = CONTENDERS[name].space(rows)
+    params = starting_params(space)
     for key, value in settings.start_from.get(name, {}).items():
         place = f"`train.start_from.{name}`"
         if key not in params:
             raise SiteriskError(f"{place} has no key {quoted(key)}. {suggest(key, params)}")
         params[key] = type(params[key])(value)
-        if isinstance(CONTENDERS[name].space[key], Range) and params[key] <= 0:
+        if isinstance(space[key], Range) and params[key] <= 0:
             raise SiteriskError(f"{place}: {key} must be above zero.")
     return params
 

@@ -23,7 +23,7 @@ from training.severity.base import Accidents
 from training.severity.contenders import CONTENDERS, most_promising, opening_proposals
 from training.severity.validation import MOST_DENSE_ROWS, CrossValidation, fit_contender
 
-_EVENNESS = 20
+_EVENNESS = 120  # out-of-fold scores are noisy, so a blend does better on near-equal weights
 _SMALLEST_SHARE = 0.1
 
 

@@ -57,7 +57,7 @@ class CrossValidation:
     def attempt(self, trial: optuna.Trial, proposal: Proposal) -> Attempt:
         """A trial's loss is taken after calibration, as its scores will be served."""
         name = proposal.contender
-        params = choose_params(trial, proposal, CONTENDERS[name].space)
+        params = choose_params(trial, proposal, CONTENDERS[name].space(len(self._accidents.truth)))
         scores = np.zeros((len(self.rows), self._accidents.classes))
 
         def score_fold(fold: int) -> None:

@@ -1,0 +1,43 @@
+"""The severity kind beside AutoGluon, FLAML and the paper's grid, on the same folds and cores."""
+
+import sys
+
+import numpy as np
+
+from benchmarks.common import ROOT, TARGETS, print_table
+from benchmarks.folds import fold_files, measure, ours
+
+_PEER = [str(ROOT / ".venv-peers/bin/python"), "benchmarks/peers/fit_peer.py"]
+ENTRANTS = {
+    "siterisk": ours("severity"),
+    "autogluon-default": [*_PEER, "autogluon-default"],
+    "siterisk-larger": ours("severity", {"holdout": 0.05}, {"trials": 50, "folds": 6}),
+    "flaml": [*_PEER, "flaml"],
+    "autogluon-best": [*_PEER, "autogluon-best"],
+    "paper-grid": [sys.executable, "benchmarks/peers/fit_classic.py", "paper-grid"],
+    "logistic": [sys.executable, "benchmarks/peers/fit_classic.py", "logistic"],
+}
+
+
+def compare(file, entrants: dict[str, list[str]]) -> None:
+    """Each entrant's means, and its log loss less the first's with that difference's error."""
+    results: dict[str, list[dict[str, float]]] = {name: [] for name in entrants}
+    for train, test in fold_files(file):
+        for name, command in entrants.items():
+            results[name].append(measure(command, file, train, test))
+            print(file.name, name, results[name][-1], file=sys.stderr, flush=True)
+    rows, first = [], None
+    for name, folds in results.items():
+        losses, accuracy, seconds = (np.array([fold[key] for fold in folds]) for key in folds[0])
+        first = losses if first is None else first
+        error = (losses - first).std(ddof=1) / len(folds) ** 0.5
+        gap = f"{(losses - first).mean():+.4f} ± {error:.4f}" if error else ""
+        rows.append(
+            [name, f"{losses.mean():.4f}", gap, f"{accuracy.mean():.3f}", f"{seconds.mean():.1f}"]
+        )
+    print_table([file.name, "Log loss", "Less the first", "Accuracy", "Fit seconds"], rows)
+
+
+if __name__ == "__main__":
+    for file in TARGETS:
+        compare(file, {name: ENTRANTS[name] for name in sys.argv[1:] or ENTRANTS})

@@ -1,0 +1,115 @@
+"""The gate's rules, on real models."""
+
+import shutil
+from dataclasses import dataclass
+
+import pytest
+
+from pipelines.gate import judge
+from siterisk.kinds import model_settings
+from siterisk.registry import Lineage, Version
+from siterisk.settings import Policy
+from siterisk.store.decisions import Action
+from tests.support import accidents, write_rows
+from training.bundling import train_bundle
+from training.contract import Job, Training
+from training.preparation import Prepared, prepare
+from training.severity.sample import LEVELS
+
+ROWS = accidents(3_000)
+LAX = Policy(tolerance=10, gravest_tolerance=10)
+
+
+@dataclass
+class Candidate:
+    version: Version
+    prepared: Prepared
+    training: Training
+
+    def meets(self, *rivals, policy=None):
+        versions = [rival.version for rival in rivals]
+        return judge(self.version, self.prepared, self.training, versions, policy or Policy())
+
+
+@pytest.fixture(scope="module")
+def make(tmp_path_factory):
+    def make(number, rows=ROWS, verdicts=(), **data):
+        folder = tmp_path_factory.mktemp("version")
+        entry = {"kind": "severity", "data": {"target": "severity", "id": "case"} | data}
+        settings = model_settings(entry | {"train": {"trials": 1}}, "settings")
+        labels = [{"record": row, "label": label, "reviewer": "a"} for row, label in verdicts]
+        prepared = prepare(write_rows(folder / "a.csv", rows), settings, labels)
+        hashes = dict.fromkeys(["data_hash", "settings_hash", "labels_hash", "bundle_hash"], "")
+        version = Version("m", number, "", folder, Lineage(**hashes, label_count=len(labels)))
+        job = Job(prepared.data, version.bundle, folder / "study", None)
+        train_bundle("m", settings, prepared, job, folder / "report")
+        training = Training.model_validate_json((folder / "report/training.json").read_bytes())
+        return Candidate(version, prepared, training)
+
+    return make
+
+
+@pytest.fixture(scope="module")
+def champion(make):
+    return make(1)
+
+
+def test_noise_does_not_beat_the_trivial_answer(make):
+    noise = [row | {"severity": one["severity"]} for row, one in zip(ROWS, ROWS[::-1], strict=True)]
+    assert "Does not clearly beat" in make(1, noise).meets().failures[0]
+
+
+def test_a_bundle_that_does_not_reload_is_rejected_and_cannot_block_another(make, champion):
+    broken = make(2, ROWS[:300])
+    shutil.rmtree(broken.version.bundle)
+    assert "does not reload" in broken.meets().failures[0]
+    assert champion.meets(broken).action is Action.PROMOTED
+
+
+def test_small_losses_cannot_add_up(make, champion):
+    worse = make(2, ignore=["height_m"])
+    verdict = worse.meets(champion, policy=LAX)
+    assert verdict.action is Action.PROMOTED and 1 in verdict.evidence["best_versions"]
+    assert worse.meets(worse).action is Action.PROMOTED
+    assert "Worse than an earlier champion (version 1)" in worse.meets(worse, champion).failures[0]
+
+
+def test_a_loss_on_the_gravest_class_alone_is_enough(make, champion):
+    softened = [(row, "lost time") for row in ROWS if row["severity"] == "fatal"][:25]
+    (failure,) = make(2, verdicts=softened).meets(champion, policy=Policy(tolerance=1)).failures
+    assert "gravest rows" in failure
+
+
+def test_with_few_gravest_rows_it_says_so(make):
+    small = make(1, ROWS[:400])
+    assert any("Too few gravest rows" in finding for finding in small.meets(small).findings)
+
+
+def test_labels_are_judged_apart_from_the_data_rows(make, champion):
+    taught = [(row | {"activity": "tunnelling"}, "fatal") for row in accidents(25, seed=1)]
+    verdict = make(2, verdicts=taught).meets(champion)
+    assert verdict.action is Action.PROMOTED
+    on_labels = verdict.evidence["comparisons"][-1]
+    assert (on_labels["on"], on_labels["rows"]) == ("new labels", 25)
+    assert on_labels["loss"] < on_labels["other_loss"] / 2
+
+    true = [(row, row["severity"]) for row in accidents(300, seed=1)]
+    blind = make(2, verdicts=true, ignore=["activity", "protection"])
+    lax_on_rows = Policy(tolerance=0.01, gravest_tolerance=10)
+    assert "new labels" in blind.meets(champion, policy=lax_on_rows).failures[-1]
+
+
+def test_flipping_every_row_by_id_cannot_move_the_yardstick(make, champion):
+    flipped = [(row, LEVELS[3 - LEVELS.index(row["severity"])]) for row in ROWS]
+    assert make(2, verdicts=flipped).meets(champion).action is Action.REJECTED
+
+
+def test_rows_that_the_champion_trained_on_are_not_compared(make, champion):
+    comparison = make(2, id=None).meets(champion).evidence["comparisons"][1]
+    assert comparison["on"] == "data rows" and 30 < comparison["rows"] < 110
+
+
+def test_what_cannot_be_compared_waits_for_a_person(make, champion):
+    two = [row | {"severity": "low" if row["severity"] == "first aid" else "high"} for row in ROWS]
+    verdict = make(2, two).meets(champion)
+    assert verdict.action is Action.AWAITING_APPROVAL and "Cannot be compared" in verdict.reasons[0]

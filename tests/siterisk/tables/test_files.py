@@ -1,0 +1,122 @@
+import csv
+import json
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from siterisk import SiteriskError
+from siterisk.schema import Field
+from siterisk.tables.reading import CHUNK_ROWS, read_table
+from siterisk.tables.writing import write_table
+
+CLEAN = "site,height,note\nCafé Süd,1.5,wet floor\nNord,12.25,dry floor\nOst,3,café closed\n"
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def values(path, **options):
+    table = read_table(path, **options)
+    types = {"site": "category", "height": "number", "note": "category"}
+    return [Field(name=name, type=kind).parse(table) for name, kind in types.items()]
+
+
+@pytest.fixture
+def clean(tmp_path):
+    (tmp_path / "clean.csv").write_text(CLEAN, "utf-8")
+    return tmp_path / "clean.csv"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SEMICOLONS.encode(),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n\r\n").encode(),
+        CLEAN.replace("\n", "\r").encode(),
+        ("Accidents, 2024\n,,\n" + CLEAN + ",,\n").encode(),
+        CLEAN.upper().replace(",", " , ").encode(),
+        CLEAN.replace("\n", ",,\n").encode(),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(clean, tmp_path, content):
+    (tmp_path / "saved.csv").write_bytes(content)
+    assert values(tmp_path / "saved.csv") == values(clean)
+
+
+def test_other_formats_read_like_csv(clean, tmp_path):
+    frame = pd.read_csv(clean)
+    frame.to_excel(tmp_path / "a.xlsx", index=False, startrow=2)
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    (tmp_path / "a.json").write_text(json.dumps(frame.to_dict("records")))
+    for suffix in ("xlsx", "parquet", "jsonl", "json"):
+        assert values(tmp_path / f"a.{suffix}") == values(clean)
+
+
+def test_a_workbook_of_several_sheets_needs_a_name(clean, tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"other": [1]}).to_excel(book, sheet_name="Notes", index=False)
+        pd.read_csv(clean).to_excel(book, sheet_name="Cases", index=False)
+    with pytest.raises(SiteriskError, match="--sheet"):
+        read_table(tmp_path / "a.xlsx")
+    assert values(tmp_path / "a.xlsx", sheet="cases") == values(clean)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "has no rows"),
+        ("site,height,note\n", "has no rows"),
+        ("site,Site\n1,2\n", "columns 1 and 2 are both named"),
+        (CLEAN + "West,2\n", "row 5 has 2 cells and the header has 3"),
+        (CLEAN + 'West,2,"open\n', "unclosed quote"),
+        (CLEAN + "West,tall,x\n", "row 5, column 'height': 'tall' is not a number"),
+        (CLEAN.replace("height", "hieght"), "Did you mean 'hieght'"),
+    ],
+)
+def test_a_faulty_file_gets_its_place_and_remedy(tmp_path, content, message):
+    (tmp_path / "a.csv").write_text(content, "utf-8")
+    with pytest.raises(SiteriskError, match=message):
+        values(tmp_path / "a.csv")
+
+
+def test_no_row_is_lost_between_chunks(tmp_path):
+    numbers = [str(number) for number in range(2 * CHUNK_ROWS + 1)]
+    write_table([{"a": numbers, "b": numbers}], tmp_path / "a.csv")
+    table = read_table(tmp_path / "a.csv")
+    assert table.columns["b"] == numbers
+    assert table.lines[-1] == len(numbers) + 1
+
+
+@given(st.lists(st.text('=+-@ \t\r\n,"1aé', max_size=6), min_size=1, max_size=5))
+def test_text_never_becomes_a_formula_in_csv(tmp_path_factory, cells):
+    path = tmp_path_factory.getbasetemp() / "formulas.csv"
+    write_table([{"=name": cells, "row": list(range(len(cells)))}], path)
+    with path.open(newline="", encoding="utf-8") as file:
+        written = [row[0] for row in csv.reader(file)]
+    for cell, text in zip(["=name", *cells], written, strict=True):
+        assert text in (cell, f"'{cell}")
+        start = text.strip()[:1]
+        assert start not in ("=", "@")
+        assert start not in ("+", "-") or set(text.strip()[1:]) <= set("1,")
+
+
+def test_text_stays_text_in_excel(tmp_path):
+    cells = ["=1+1", "{=SUM(A1)}", "-2", "http://example.org"]
+    write_table([{"note": cells}], tmp_path / "a.xlsx")
+    found = [row[0] for row in openpyxl.load_workbook(tmp_path / "a.xlsx").active][1:]
+    assert [(cell.value, cell.data_type) for cell in found] == [(cell, "s") for cell in cells]
+
+
+def test_a_failed_write_keeps_the_old_file(clean):
+    def chunks():
+        yield {"a": ["1"]}
+        raise SiteriskError("A later row is bad.")
+
+    with pytest.raises(SiteriskError):
+        write_table(chunks(), clean)
+    assert clean.read_text("utf-8") == CLEAN

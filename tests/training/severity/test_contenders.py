@@ -1,0 +1,62 @@
+import json
+
+import numpy as np
+import pytest
+
+from siterisk.kinds import model_settings
+from siterisk.severity import settings as severity_settings
+from siterisk.severity.scorers import open_scorer
+from siterisk.severity.settings import BlendTraining
+from tests.support import QUICK, accidents, fit, write_rows
+from training.contract import trainer_for
+from training.preparation import prepare
+from training.search import starting_params
+from training.severity.contenders import CONTENDERS, opening_proposals
+from training.severity.validation import fit_contender
+
+
+@pytest.fixture(scope="module", params=[2, 4], ids=["two levels", "four levels"])
+def table(request, tmp_path_factory):
+    rows = accidents(500)
+    if request.param == 2:
+        rows = [
+            row | {"severity": "low" if row["severity"] == "first aid" else "high"} for row in rows
+        ]
+    settings = model_settings({"kind": "severity", "data": {"target": "severity"}}, "settings")
+    prepared = prepare(write_rows(tmp_path_factory.mktemp("table") / "a.csv", rows), settings, [])
+    return trainer_for(settings).accidents(prepared.rows, prepared.data)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"balance": True, "components": 16}], ids=["plain", "options"]
+)
+@pytest.mark.parametrize("name", severity_settings.CONTENDERS)
+def test_each_learns_and_exports_to_the_same_outputs(table, name, options, tmp_path):
+    params = starting_params(CONTENDERS[name].space(400)) | options
+    fitted, new = fit_contender(name, params, table, np.arange(400), seed=0), table.encoded[400:]
+    exported = open_scorer(fitted.save(tmp_path, name, new[:1]), fitted.gives_shares)(new.dense())
+    np.testing.assert_allclose(exported, fitted.scores(new), atol=1e-3)
+    assert (exported.argmax(axis=1) == table.truth[400:]).mean() > 1 / table.classes + 0.08
+
+
+def test_what_cannot_scale_is_dropped():
+    assert len(opening_proposals(BlendTraining(), 3_000)) == 10
+    large = opening_proposals(BlendTraining(), 1_000_000)
+    assert [one.contender for one in large] == ["logistic", "lightgbm"]
+
+
+def test_a_table_beyond_the_search_s_sample_is_refitted_whole(tmp_path):
+    model = fit(tmp_path, accidents(62_000), train=QUICK | {"folds": 2, "seconds": 600})
+    assert model.trained_on["rows"] > 50_000
+    score = json.loads((tmp_path / "report/metrics.json").read_text())["log_loss"]
+    assert score["high"] < 0.8 * score["baseline"]
+
+
+def test_noise_gets_no_confident_answer(tmp_path):
+    rows = accidents(400)
+    shuffled = [
+        row | {"severity": other["severity"]} for row, other in zip(rows, rows[::-1], strict=True)
+    ]
+    answers = fit(tmp_path, shuffled, train={"trials": 12}).predict(accidents(200, seed=2))
+    assert all(answer["needs_review"] for answer in answers)
+    assert max(max(answer["probabilities"].values()) for answer in answers) < 0.65
