@@ -59,22 +59,29 @@ def write_model(workspace: Workspace, name: str, settings: ModelSettings) -> Non
     partial.replace(workspace.params)
 
 
-def _merge(entry: CommentedMap, section: BaseModel) -> None:
-    values = section.model_dump()
+def _merge(entry: CommentedMap, section: BaseModel, indent: int = 4) -> None:
+    values, legend, is_new = section.model_dump(), [], not entry
     for key, field in type(section).model_fields.items():
         if isinstance(inner := getattr(section, key), BaseModel):
-            _merge(entry.setdefault(key, CommentedMap()), inner)
+            _merge(entry.setdefault(key, CommentedMap()), inner, indent + 2)
+        elif isinstance(values[key], list | dict):
+            # Emptying a list that has a comment beside it makes ruamel, which DVC also uses,
+            # write broken YAML. So lists are described above their section.
+            legend.append(f"{key}: {field.description}")
+            if entry.get(key) != values[key]:
+                entry.ca.items.pop(key, None)
+                entry[key] = _on_one_line(values[key])
         elif key not in entry:
-            entry[key] = _on_one_line(values[key])
+            entry[key] = values[key]
             if field.description:
                 entry.yaml_add_eol_comment(field.description, key, column=34)
         elif entry[key] != values[key]:
-            entry[key] = _on_one_line(values[key])
+            entry[key] = values[key]
+    if legend and is_new:
+        entry.yaml_set_start_comment("\n".join(legend), indent)
 
 
-def _on_one_line(value: Any) -> Any:
-    if not isinstance(value, list | dict):
-        return value
+def _on_one_line(value: list[Any] | dict[str, Any]) -> Any:
     inline = CommentedSeq(value) if isinstance(value, list) else CommentedMap(value)
     inline.fa.set_flow_style()
     return inline

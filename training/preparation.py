@@ -140,7 +140,7 @@ def _read_record(schema: RecordSchema, record: dict[str, str]) -> tuple[int, dic
     # A label may be older than a column.
     table.columns |= {name: [""] for name in schema.names if table.find(name) is None}
     try:
-        return record_keys(schema, table)[0], schema.clean(table).records()[0]
+        return record_keys(schema, table)[0], record | schema.clean(table).records()[0]
     except SiteriskError:
         return None
 

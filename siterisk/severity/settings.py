@@ -20,6 +20,7 @@ CONTENDERS = (
     "knn",
     "adaboost",
     "svm",
+    "ordinal",
 )
 
 

@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -84,9 +85,9 @@ def _spreadsheet_rows(path: Path, sheet: str | None) -> Iterator[NumberedRow]:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            names = book.sheet_names
+            names, read = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
             if sheet is None:
-                wanted = [name for name in names if book.get_sheet_by_name(name).height]
+                wanted = [name for name in names if read(name).height]
             else:
                 wanted = [name for name in names if fold(name) == fold(sheet)]
                 if not wanted:
@@ -96,7 +97,7 @@ def _spreadsheet_rows(path: Path, sheet: str | None) -> Iterator[NumberedRow]:
             if len(wanted) > 1:
                 listed = ", ".join(map(quoted, wanted))
                 raise SiteriskError(f"{path.name} has sheets {listed}. Name one with `--sheet`.")
-            rows = book.get_sheet_by_name((wanted or names)[0]).to_python(skip_empty_area=False)
+            rows = read((wanted or names)[0]).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise SiteriskError(
             f"{path.name} does not open as a workbook ({error}). Save it again from Excel."

@@ -27,7 +27,7 @@ def test_a_bento_serves_with_no_workspace(workspace, tmp_path):
     tag = workspace.siterisk("build", "injury:1", "-o", tmp_path / "a.bento", env=builder).stdout
     shutil.rmtree(workspace.path)
     elsewhere = Folder(tmp_path)
-    elsewhere.run("bentoml", "import", "a.bento", env=host)
+    elsewhere.run("bentoml", "import", tmp_path / "a.bento", env=host)
     (source,) = tmp_path.glob("host/bentos/siterisk/*/src")
     assert {path.name for path in source.glob("*/")} >= {"siterisk", "serving", "bundles"}
     with elsewhere.server("bentoml", "serve", tag.strip(), env=host) as server:

@@ -1,6 +1,8 @@
 import pytest
+from dvc.utils.hydra import apply_overrides
 
 from siterisk import SiteriskError
+from siterisk.kinds import model_settings
 from siterisk.params import read_models, write_model
 from siterisk.workspace import Workspace
 
@@ -36,4 +38,18 @@ def test_writing_keeps_comments_and_adds_every_key(tmp_path):
     write_model(workspace, "injury", settings)
     text = workspace.params.read_text("utf-8")
     assert "# ours" in text and "retrain_after: 20" in text and "# Optuna trials." in text
+    assert read_models(workspace) == {"injury": settings}
+
+
+def test_the_file_survives_dvc_s_experiments_and_our_own_edits(tmp_path):
+    workspace = Workspace(tmp_path)
+    workspace.params.write_text("models: {}")
+    settings = model_settings({"kind": "severity", "data": {"target": "harm"}}, "settings")
+    write_model(workspace, "injury", settings)
+    assert "# ignore: Columns that are never inputs." in workspace.params.read_text()
+    for key in ("data.ignore", "data.keep", "train.contenders"):
+        for value in ("[logistic,svm]", "[]", "[svm]"):
+            apply_overrides(workspace.params, [f"models.injury.{key}={value}"])
+    assert read_models(workspace)["injury"].data.ignore == ["svm"]
+    write_model(workspace, "injury", settings)
     assert read_models(workspace) == {"injury": settings}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
@@ -49,6 +49,17 @@ def logistic(params: Params, problem: Problem) -> Fitted:
     model.fit(problem.inputs, problem.truth, problem.weights)
     arrays = {"weights": by_class(model.coef_.T), "bias": by_class(model.intercept_[None])[0]}
     return Fitted(lambda inputs: by_class(model.decision_function(inputs)), lambda: arrays)
+
+
+def ordinal(params: Params, problem: Problem) -> Fitted:
+    """One slope for all levels, so a rare grave level borrows from those below it.
+
+    Calibration turns the fitted level into an adjacent-category logit model.
+    """
+    model = Ridge(params["penalty"]).fit(problem.inputs, problem.truth, problem.weights)
+    steps = np.arange(problem.classes) - (problem.classes - 1) / 2
+    arrays = {"weights": np.outer(model.coef_, steps), "bias": model.intercept_ * steps}
+    return Fitted(lambda inputs: np.outer(model.predict(inputs), steps), lambda: arrays)
 
 
 @_reducible

@@ -59,6 +59,7 @@ CONTENDERS = {
             "feature_share": Range(0.5, 0.1, 0.9),
         },
     ),
+    "ordinal": Contender(arrays.ordinal, 1, math.inf, {"penalty": Range(20.0, 0.5, 200)}),
     "random-forest": Contender(trees.random_forest, 8, 50_000, _FOREST),
     "extra-trees": Contender(trees.extra_trees, 8, 50_000, _FOREST),
     "naive-bayes": Contender(
@@ -101,9 +102,14 @@ CONTENDERS = {
 }
 
 
-def opening_proposals(settings: BlendTraining, rows: int) -> list[Proposal]:
+def wanted_contenders(settings: BlendTraining, ordered_levels: int) -> list[str]:
+    """With two levels, or no known order, the ordinal model has nothing of its own to add."""
+    by_default = [name for name in CONTENDERS if name != "ordinal" or ordered_levels > 2]
+    return [name for name in CONTENDERS if name in (settings.contenders or by_default)]
+
+
+def opening_proposals(settings: BlendTraining, wanted: list[str], rows: int) -> list[Proposal]:
     """Each contender that scales to the table, at its known good configuration."""
-    wanted = [name for name in CONTENDERS if name in (settings.contenders or CONTENDERS)]
     able = [name for name in wanted if rows <= CONTENDERS[name].most_rows]
     if not able:
         raise SiteriskError(

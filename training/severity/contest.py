@@ -20,7 +20,7 @@ from training.calibration import Pool, fit_pool
 from training.contract import Job, TrialRecord
 from training.search import Proposal, Search
 from training.severity.base import Accidents
-from training.severity.contenders import CONTENDERS, most_promising, opening_proposals
+from training.severity.contenders import most_promising, opening_proposals, wanted_contenders
 from training.severity.validation import MOST_DENSE_ROWS, CrossValidation, fit_contender
 
 _EVENNESS = 120  # out-of-fold scores are noisy, so a blend does better on near-equal weights
@@ -125,11 +125,13 @@ class _Contest:
             opening = [Proposal(member.contender, member.params) for member in self.parent.members]
             trials, seconds = len(opening), np.inf
         else:
-            opening = opening_proposals(settings, self.rows)
+            ordered_levels = self.accidents.classes if self.job.data.facts["ordered"] else 0
+            wanted = wanted_contenders(settings, ordered_levels)
+            opening = opening_proposals(settings, wanted, self.rows)
             # The rest of the time is for refitting, on all rows where the search had a sample.
             trials = settings.trials
             seconds = settings.seconds * (0.75 if len(self.folds.rows) == self.rows else 0.3)
-            dropped = set(settings.contenders or CONTENDERS) - {one.contender for one in opening}
+            dropped = set(wanted) - {one.contender for one in opening}
             if dropped:
                 self.notes.append(f"Too slow for {self.rows:,} rows: {', '.join(sorted(dropped))}.")
 

@@ -18,7 +18,7 @@ def test_obvious_cases_and_their_reasons(model):
     assert answer["prediction"] == "fatal"
     leading = {factor["field"] for factor in answer["explanation"]["factors"][:3]}
     assert leading == {"activity", "protection", "height_m"}
-    assert len(answer["explanation"]["contenders"]) == 10
+    assert len(answer["explanation"]["contenders"]) == 11
 
 
 def test_probabilities_are_calibrated_and_unflagged_answers_keep_the_error_rate(model):

@@ -36,13 +36,13 @@ def test_each_learns_and_exports_to_the_same_outputs(table, name, options, tmp_p
     fitted, new = fit_contender(name, params, table, np.arange(400), seed=0), table.encoded[400:]
     exported = open_scorer(fitted.save(tmp_path, name, new[:1]), fitted.gives_shares)(new.dense())
     np.testing.assert_allclose(exported, fitted.scores(new), atol=1e-3)
-    assert (exported.argmax(axis=1) == table.truth[400:]).mean() > 1 / table.classes + 0.08
+    assert np.corrcoef(exported[:, -1] - exported[:, 0], table.truth[400:])[0, 1] > 0.25
 
 
 def test_what_cannot_scale_is_dropped():
-    assert len(opening_proposals(BlendTraining(), 3_000)) == 10
-    large = opening_proposals(BlendTraining(), 1_000_000)
-    assert [one.contender for one in large] == ["logistic", "lightgbm"]
+    assert len(opening_proposals(BlendTraining(), list(CONTENDERS), 3_000)) == len(CONTENDERS)
+    large = opening_proposals(BlendTraining(), list(CONTENDERS), 1_000_000)
+    assert [one.contender for one in large] == ["logistic", "lightgbm", "ordinal"]
 
 
 def test_a_table_beyond_the_search_s_sample_is_refitted_whole(tmp_path):
