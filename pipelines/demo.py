@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from pipelines.add import add_model
 from pipelines.init import init_workspace
 from siterisk.kinds import KINDS
-from siterisk.params import read_entries
+from siterisk.params import read_entries, read_models, write_model
 from siterisk.tables.writing import write_table
 from siterisk.workspace import Workspace
 
@@ -23,4 +23,7 @@ def demo_workspace(folder: Path) -> Workspace:
                 file = Path(temporary, f"{sample.name}.csv")
                 write_table([sample.columns], file)
                 add_model(workspace, sample.name, file, kind, sample.data)
+            settings = read_models(workspace, sample.name)[sample.name]
+            settings.train = settings.train.model_copy(update=sample.train)
+            write_model(workspace, sample.name, settings)
     return workspace

@@ -34,6 +34,12 @@ KINDS = {
         trainer="training.severity.trainer:BlendTrainer",
         sample="training.severity.sample:simulated_accidents",
     ),
+    "severity-graph": Kind(
+        settings="siterisk.graph.settings:GraphSettings",
+        predictor="siterisk.graph.predictor:GraphPredictor",
+        trainer="training.graph.trainer:GraphTrainer",
+        sample="training.graph.sample:simulated_linked_accidents",
+    ),
 }
 
 

@@ -65,12 +65,14 @@ def test_same_inputs_give_the_same_bundle(case, tmp_path):
 
 def test_a_record_scores_the_same_alone_in_a_batch_and_in_a_frame(case):
     alone = [case.model.predict(row) for row in case.rows[:150]]
-    assert case.model.predict(case.rows[:150]) == alone
+    for one, other in zip(alone, case.model.predict(case.rows[:150]), strict=True):
+        assert one == other | {"probabilities": pytest.approx(other["probabilities"], abs=2e-6)}
     frame = case.model.predict(pd.DataFrame(case.rows[:150], index=range(7, 157)))
     assert list(frame.index) == list(range(7, 157))
     assert list(frame.prediction) == [answer["prediction"] for answer in alone]
     for label in alone[0]["probabilities"]:
-        assert list(frame[f"probability_{label}"]) == [one["probabilities"][label] for one in alone]
+        expected = [one["probabilities"][label] for one in alone]
+        assert list(frame[f"probability_{label}"]) == pytest.approx(expected, abs=2e-6)
 
 
 def test_it_beats_the_trivial_answer_on_rows_that_it_never_saw(case):

@@ -20,7 +20,7 @@ from siterisk.tables.table import Table
 
 class ColumnRole(BaseModel):
     name: str
-    role: str  # input, target, id, ignored or left out
+    role: str  # input, link, target, id, ignored or left out
     type: str = ""
     note: str = ""
 
@@ -102,6 +102,7 @@ class Sample:
     name: str
     columns: dict[str, list[Any]]
     data: dict[str, Any]
+    train: dict[str, Any] = field(default_factory=dict)
 
 
 class Trainer(ABC):

@@ -79,6 +79,9 @@ def train_all(stores: "Stores", only: str | None = None) -> None:
         if trained.is_new:
             say(display.decided(trained.decision))
             metrics = json.loads((workspace.report(name) / "metrics.json").read_bytes())
+            training = json.loads((workspace.report(name) / "training.json").read_bytes())
+            for note in training["notes"]:
+                say(f"  {note}")
             say(f"  Holdout: {display.scores(metrics)}.\n  Report: reports/{name}/report.html")
         elif champion and champion.version == version:
             say(f"{name}: up to date. Version {version} is the champion.")

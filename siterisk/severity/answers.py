@@ -35,11 +35,12 @@ class SeverityPredictor(Predictor):
         "assess": AssessOptions,
     }
     instant = True
+    encoder_type: ClassVar[type[Encoder]] = Encoder
 
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle)
         self.outcomes = Outcomes.model_validate_json((bundle.folder / OUTCOMES).read_bytes())
-        self.encoder = Encoder.model_validate_json((bundle.folder / ENCODER).read_bytes())
+        self.encoder = self.encoder_type.model_validate_json((bundle.folder / ENCODER).read_bytes())
         self._index = {category_key(level): at for at, level in enumerate(self.outcomes.levels)}
 
     @abstractmethod
@@ -76,7 +77,7 @@ class SeverityPredictor(Predictor):
                 return scale.probabilities(by_level)[:, index]
 
             typical, shares = shapley_values(
-                encoded[[row]], self._background, self._factor_of_feature, probability
+                encoded[[row]], self._background, self.factor_of_feature, probability
             )
             factors = [
                 self.factor(index, table, row) | {"contribution": round(float(shares[index]), 6)}
@@ -91,8 +92,8 @@ class SeverityPredictor(Predictor):
         return {"field": name, "value": tidy(cell) if category_key(cell) else None}
 
     @cached_property
-    def _factor_of_feature(self) -> Indices:
-        return np.array([self.schema.names.index(part.field) for part in self.encoder.features])
+    def factor_of_feature(self) -> Indices:
+        return np.array([self.schema.names.index(field) for field in self.encoder.fields])
 
     @cached_property
     def _background(self) -> Encoded:

@@ -100,6 +100,11 @@ class Encoder(BaseModel):
         return np.cumsum([0] + [len(feature.keys) + 1 for feature in self.features]).tolist()
 
     @property
+    def fields(self) -> list[str]:
+        """The field behind each column of an `Encoded`."""
+        return [feature.field for feature in self.features]
+
+    @property
     def width(self) -> int:
         return self._starts[-1]
 

@@ -29,14 +29,18 @@ def open_scorer(path: Path, gives_shares: bool) -> Scorer:
     return (lambda inputs: log_of_shares(raw(inputs))) if gives_shares else raw
 
 
-def _onnx_scorer(path: Path) -> Scorer:
+def onnx_session(path: Path) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     # One thread sums the trees in one order, so a row scores the same alone and in a batch.
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def _onnx_scorer(path: Path) -> Scorer:
+    session = onnx_session(path)
     return lambda inputs: session.run(None, {"inputs": inputs})[0].astype(float)
 
 

@@ -1,5 +1,6 @@
 """What every severity trainer shares: the table, the levels, the thresholds and the report."""
 
+from abc import abstractmethod
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -38,9 +39,29 @@ class Accidents:
     classes: int
 
 
+@dataclass(frozen=True)
+class Result:
+    validated: Indices  # the rows that were cross-validated, the experts' among them
+    probabilities: Floats  # out of fold, for those rows
+    account: dict[str, Any]  # fields of `Training`
+
+
 class SeverityTrainer(Trainer):
+    @abstractmethod
+    def fit(self, accidents: Accidents, job: Job) -> Result:
+        """Writes into the bundle whatever gives the probabilities."""
+
+    def train(self, rows: Rows, job: Job) -> Training:
+        accidents = self.accidents(rows, job.data)
+        result = self.fit(accidents, job)
+        training = self._finish(job, accidents, result.validated, result.probabilities)
+        return training.model_copy(update=result.account)
+
+    def read(self, table: Table) -> tuple[DataSet, list[Any]]:
+        return understand_accidents(table, self.settings.data)
+
     def understand(self, table: Table) -> tuple[DataSet, list[Any]]:
-        data, labels = understand_accidents(table, self.settings.data)
+        data, labels = self.read(table)
         self._outcomes(data, np.zeros(0, np.intp))  # a faulty setting stops us before the search
         return data, labels
 
@@ -71,7 +92,7 @@ class SeverityTrainer(Trainer):
         weights = np.where(rows.from_expert, self.settings.train.label_weight, 1.0)
         return Accidents(rows, schema, encoder, encoder.encode(values), truth, weights, len(index))
 
-    def finish(
+    def _finish(
         self, job: Job, accidents: Accidents, validated: Indices, probabilities: Floats
     ) -> Training:
         """Fits the thresholds to the validated rows' out-of-fold probabilities, and saves."""

@@ -4,10 +4,9 @@ import os
 import time
 import warnings
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import optuna
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
@@ -18,20 +17,19 @@ from siterisk.severity.scorers import open_scorer
 from siterisk.severity.settings import BlendTraining
 from training.calibration import Pool, fit_pool
 from training.contract import Job, TrialRecord
-from training.search import Proposal, Search
-from training.severity.base import Accidents
-from training.severity.contenders import most_promising, opening_proposals, wanted_contenders
-from training.severity.validation import MOST_DENSE_ROWS, CrossValidation, fit_contender
+from training.search import Attempt, Proposal, Search, choose_params
+from training.severity.base import Accidents, Result
+from training.severity.contenders import (
+    CONTENDERS,
+    most_promising,
+    opening_proposals,
+    wanted_contenders,
+)
+from training.severity.fitting import MOST_DENSE_ROWS, fit_contender
+from training.validation import Folds, median_milliseconds
 
 _EVENNESS = 120  # out-of-fold scores are noisy, so a blend does better on near-equal weights
 _SMALLEST_SHARE = 0.1
-
-
-@dataclass(frozen=True)
-class Result:
-    validated: Indices  # the rows that were cross-validated
-    probabilities: Floats  # the blend's, out of fold, for those rows
-    account: dict[str, Any]  # fields of `Training`
 
 
 def hold_contest(accidents: Accidents, settings: BlendTraining, job: Job) -> Result:
@@ -56,7 +54,8 @@ class _Contest:
         shuffled = np.random.default_rng(settings.seed).permutation(self.rows)
         self.by_need = shuffled[np.argsort(~accidents.rows.from_expert[shuffled], kind="stable")]
         sample = np.sort(self.by_need[: max(MOST_DENSE_ROWS, accidents.rows.from_expert.sum())])
-        self.folds = CrossValidation(accidents, sample, settings.folds, settings.seed, threads)
+        truth, identities = accidents.truth, accidents.rows.identities
+        self.folds = Folds(sample, truth, accidents.weights, identities, settings, threads)
         self.parent = (
             Blend.model_validate_json((job.parent.folder / BLEND).read_bytes())
             if job.parent
@@ -139,10 +138,21 @@ class _Contest:
             return opening[len(done)] if len(done) < len(opening) else most_promising(done)
 
         search = Search(self.job.study, settings.seed, unpruned_trials=len(opening))
-        search.run(propose, self.folds.attempt, trials, seconds)
+        search.run(propose, self._attempt, trials, seconds)
         if len(search.trials) < trials:
             self.notes.append(f"The time cap ended the search after {len(search.trials)} trials.")
         return search
+
+    def _attempt(self, trial: optuna.Trial, proposal: Proposal) -> Attempt:
+        name, accidents, folds = proposal.contender, self.accidents, self.folds
+        params = choose_params(trial, proposal, CONTENDERS[name].space(self.rows))
+
+        def score_fold(fold: int) -> Floats:
+            inside = folds.fold == fold
+            fitted = fit_contender(name, params, accidents, folds.rows[~inside], self.settings.seed)
+            return fitted.scores(accidents.encoded[folds.rows[inside]])
+
+        return folds.attempt(trial, proposal, params, score_fold)
 
     def _blend(self, calibrated: dict[str, Floats]) -> tuple[list[str], Pool]:
         """Drops the slightest member until each earns the time that it adds to a prediction."""
@@ -163,7 +173,7 @@ class _Contest:
         """With each fold's weights fitted on the other folds."""
         stacked, truth, weights = np.asarray(parts), self.folds.truth, self.folds.weights
         losses = np.zeros(len(truth))
-        for fold in range(self.folds.folds):
+        for fold in range(self.folds.count):
             inside = self.folds.fold == fold
             pool = fit_pool(list(stacked[:, ~inside]), truth[~inside], weights[~inside], _EVENNESS)
             losses[inside] = pool.losses(list(stacked[:, inside]), truth[inside])
@@ -171,7 +181,7 @@ class _Contest:
 
     def _refit_rows(self, best: list[TrialRecord], seconds_left: float) -> Indices:
         """All rows, unless that would break the time cap."""
-        sampled, folds = len(self.folds.rows), self.folds.folds
+        sampled, folds = len(self.folds.rows), self.folds.count
         side_by_side = min(os.cpu_count() or 1, (folds + 1) // 2)
         seconds_a_row = max(trial.seconds for trial in best) * side_by_side / (folds - 1) / sampled
         affordable = max(sampled, int(0.8 * seconds_left / seconds_a_row))
@@ -189,9 +199,5 @@ class _Contest:
 
     def _latency(self, member: Member) -> float:
         score = open_scorer(self.job.bundle / member.file, member.gives_shares)
-        inputs, times = self.accidents.encoded[:1].dense(), []
-        for _ in range(15):
-            started = time.perf_counter()
-            score(inputs)
-            times.append(time.perf_counter() - started)
-        return float(np.median(times) * 1000)
+        inputs = self.accidents.encoded[:1].dense()
+        return median_milliseconds(lambda: score(inputs))

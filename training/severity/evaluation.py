@@ -86,7 +86,7 @@ def _importance(predictor: SeverityPredictor, encoded: Encoded, truth: Indices) 
     sample, other = encoded[rows], encoded[np.roll(rows, 1)]
 
     def loss_without(name: str | None) -> float:
-        swapped = np.array([feature.field == name for feature in predictor.encoder.features])
+        swapped = np.array([field == name for field in predictor.encoder.fields])
         slots = np.where(swapped, other.slots, sample.slots)
         amounts = np.where(swapped, other.amounts, sample.amounts)
         probabilities = predictor.calibrated(Encoded(slots, amounts, sample.width))

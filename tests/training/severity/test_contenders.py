@@ -12,7 +12,7 @@ from training.contract import trainer_for
 from training.preparation import prepare
 from training.search import starting_params
 from training.severity.contenders import CONTENDERS, opening_proposals
-from training.severity.validation import fit_contender
+from training.severity.fitting import fit_contender
 
 
 @pytest.fixture(scope="module", params=[2, 4], ids=["two levels", "four levels"])

@@ -1,0 +1,1 @@
+"""The severity-graph kind: severity in the light of accidents on similar projects."""

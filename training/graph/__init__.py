@@ -1,0 +1,1 @@
+"""Trains the severity-graph kind, on PyTorch Geometric."""
