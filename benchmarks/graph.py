@@ -45,7 +45,7 @@ def simulated_graph() -> Graph:
 
 def epoch_seconds(graph: Graph, batch, repeats: int) -> float:
     network = new_network(graph, PAPER, seed=0)
-    optimiser, times = new_optimiser(network, PAPER), []
+    optimiser, times = new_optimiser(network, PAPER, len(graph.rows)), []
     for _ in range(repeats):
         started = time.perf_counter()
         step(network, optimiser, batch)

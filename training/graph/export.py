@@ -1,4 +1,4 @@
-"""Writes the calibrated mean of some networks as ONNX, with their stored graphs inside."""
+"""Writes the calibrated blend of some networks as ONNX, with their stored graphs inside."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -57,14 +57,19 @@ class _Writer:
             joined = self.apply("Concat", state, *heard, axis=1)
             state = self.apply("Add", state, self.block(layer.update, joined))
         output = _array(network.output.weight), _array(network.output.bias)
-        return self.apply("Gemm", self.block(network.last, state), *output, transB=1)
+        scores = self.apply("Gemm", self.block(network.last, state), *output, transB=1)
+        if network.shortcut is None:
+            return scores
+        return self.apply("Gemm", "inputs", _array(network.shortcut), scores)
 
 
 def networks_to_onnx(members: Sequence[Fitted], pool: Pool, width: int) -> bytes:
     writer = _Writer()
-    mean = writer.apply("Mean", *map(writer.network, members))
-    scaled = writer.apply("Mul", mean, pool.weights.astype(np.float32))
-    logits = writer.apply("Add", scaled, pool.bias.astype(np.float32))
+    weighted = [
+        writer.apply("Mul", writer.network(member), np.array(weight, np.float32))
+        for member, weight in zip(members, pool.weights, strict=True)
+    ]
+    logits = writer.apply("Sum", *weighted, pool.bias.astype(np.float32))
     graph = helper.make_graph(
         writer.nodes,
         "networks",

@@ -94,12 +94,19 @@ def new_network(graph: Graph, params: dict[str, Any], seed: int) -> Network:
     return Network(graph.encoder.width, graph.accidents.classes, len(graph.sizes), params, seed)
 
 
-def new_optimiser(network: Network, params: dict[str, Any]) -> torch.optim.Optimizer:
-    weights = [one for one in network.parameters() if one.ndim == 2]
+def new_optimiser(network: Network, params: dict[str, Any], nodes: int) -> torch.optim.Optimizer:
+    layers = [one for one in network.parameters() if one is not network.shortcut]
     groups: list[dict[str, Any]] = [
-        {"params": weights, "weight_decay": params["weight_decay"]},
-        {"params": [one for one in network.parameters() if one.ndim == 1]},
+        {
+            "params": [one for one in layers if one.ndim == 2],
+            "weight_decay": params["weight_decay"],
+        },
+        {"params": [one for one in layers if one.ndim == 1]},
     ]
+    if network.shortcut is not None:
+        # It must settle before the deep layers begin to overfit.
+        penalty = params["shortcut"] / nodes
+        groups.append({"params": [network.shortcut], "weight_decay": penalty, "lr": 0.05})
     return torch.optim.Adam(groups, params["learning_rate"], fused=True)
 
 
@@ -116,7 +123,10 @@ def fit_network(
     deadline, mean = time.monotonic() + seconds, params["aggregation"] == "mean"
     is_whole = len(graph.rows) <= MOST_NODES
     network = new_network(graph, params, seed)
-    optimiser, batches = new_optimiser(network, params), graph.batches(~validation, mean, seed)
+    optimiser, batches = (
+        new_optimiser(network, params, len(graph.rows)),
+        graph.batches(~validation, mean, seed),
+    )
     checked = np.arange(len(graph.rows)) if is_whole else np.flatnonzero(validation)
     check = graph.batch(checked, validation, mean)
     best_loss, best_epoch, best_state = math.inf, 0, {}
@@ -132,6 +142,7 @@ def fit_network(
         if epoch - best_epoch >= PATIENCE or time.monotonic() > deadline:
             break
     network.load_state_dict(best_state)
+    network.dropout.free()
     return _settled(network, graph, validation, mean, epoch)
 
 
@@ -149,5 +160,9 @@ def _settled(network: Network, graph: Graph, validation: Mask, mean: bool, epoch
         heard = [relation(messages) for relation in relations]
         for part in parts:
             state[part] = layer.combine(state[part], [one[part] for one in heard])
-    scores = network.finish(state[torch.from_numpy(validation)]).double().numpy()
+    scores = (
+        network.finish(graph.inputs(graph.rows[validation]), state[torch.from_numpy(validation)])
+        .double()
+        .numpy()
+    )
     return Fitted(network, stored, scores, epochs)

@@ -16,6 +16,9 @@ class Dropout:
     def __init__(self, rate: float, seed: int) -> None:
         self._rate, self._random, self._strip = rate, np.random.default_rng(seed), torch.empty(0)
 
+    def free(self) -> None:
+        self._strip = torch.empty(0)
+
     def __call__(self, values: Tensor) -> Tensor:
         size = values.numel()
         if len(self._strip) < 2 * size:
@@ -56,7 +59,8 @@ class Network(nn.Module):
         self, inputs: int, classes: int, relations: int, params: dict[str, Any], seed: int
     ) -> None:
         super().__init__()
-        hidden, dropout = params["hidden"], Dropout(params["dropout"], seed)
+        hidden = params["hidden"]
+        dropout = self.dropout = Dropout(params["dropout"], seed)
 
         def block(width: int, normalise: bool = True) -> nn.Sequential:
             first = Layer(width, hidden, dropout, normalise)
@@ -76,17 +80,22 @@ class Network(nn.Module):
             if isinstance(module, nn.Linear):
                 nn.init.xavier_uniform_(module.weight, generator=generator)
                 nn.init.zeros_(module.bias)
+        # One more skip connection, from the inputs straight to the scores. It starts silent.
+        self.shortcut = nn.Parameter(torch.zeros(inputs, classes)) if params["shortcut"] else None
+        if params["shortcut"]:
+            nn.init.zeros_(self.output.weight)
 
     def forward(self, inputs: Tensor, relations: Sequence[Hearing]) -> Tensor:
         state = self.first(inputs)
         for layer in self.graph_layers:
             state = layer(state, relations)
-        return self.finish(state)
+        return self.finish(inputs, state)
 
-    def finish(self, state: Tensor) -> Tensor:
+    def finish(self, inputs: Tensor, state: Tensor) -> Tensor:
         for block in self.plain_layers:
             state = state + block(state)
-        return self.output(self.last(state))
+        scores = self.output(self.last(state))
+        return scores if self.shortcut is None else scores + inputs @ self.shortcut
 
     def attach(self, inputs: Tensor, groups: Tensor, stored: list[list[Tensor]]) -> Tensor:
         """Scores for new nodes. `stored` has, by layer and relation, what each group says."""
@@ -94,4 +103,4 @@ class Network(nn.Module):
         for layer, tables in zip(self.graph_layers, stored, strict=True):
             assert isinstance(layer, GraphLayer)
             state = layer.combine(state, [one[groups[:, at]] for at, one in enumerate(tables)])
-        return self.finish(state)
+        return self.finish(inputs, state)

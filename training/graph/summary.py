@@ -40,7 +40,7 @@ class Groups(BaseModel):
 
 
 class Summary(BaseModel):
-    params: dict[str, Any]
+    served: list[dict[str, Any]]  # the parameters of each trial in the blend
     comparison: Comparison
     relations: list[Groups]
 

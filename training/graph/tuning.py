@@ -2,7 +2,6 @@
 
 import math
 import os
-import time
 from collections import Counter
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
@@ -15,8 +14,8 @@ from threadpoolctl import threadpool_limits
 from siterisk.graph.features import GraphEncoder
 from siterisk.graph.predictor import NETWORK
 from siterisk.graph.settings import GraphTraining
-from siterisk.severity.outcomes import softmax
 from siterisk.severity.scorers import onnx_session
+from training.blending import Blending
 from training.calibration import Pool, fit_pool
 from training.contract import Job, TrialRecord
 from training.graph.cliques import sampling_order
@@ -28,24 +27,19 @@ from training.search import Attempt, Proposal, Range, Search, Space, choose_para
 from training.severity.base import Accidents, Result
 from training.validation import Folds, median_milliseconds
 
-# It starts at the paper's Table 2.
 SPACE: Space = {
     "hidden": (32, 16, 64),
-    "dropout": Range(0.5, 0.05, 0.5),
+    "dropout": Range(0.2, 0.1, 0.5),
     "learning_rate": Range(0.01, 0.003, 0.03),
-    "aggregation": ("sum", "mean"),
-    "normalise_inputs": (True, False),
-    "weight_decay": Range(1e-8, 1e-8, 0.03),
+    "aggregation": ("mean", "sum"),
+    "normalise_inputs": (False, True),  # that magnifies the rare categories
+    "weight_decay": Range(0.005, 0.0005, 0.02),
+    "shortcut": (0, 3, 6),  # its ridge penalty; zero leaves it out
 }
-PAPER = starting_params(SPACE)
-# Accident tables are small and noisy. Normalised inputs magnify their rare categories.
-RESTRAINED = PAPER | {
-    "dropout": 0.2,
-    "aggregation": "mean",
-    "normalise_inputs": False,
-    "weight_decay": 0.005,
-}
-_TUNED = SPACE | {"weight_decay": Range(0.005, 1e-4, 0.03)}
+# The paper's Table 2, then two starts that suit small, noisy tables.
+_DEEP = starting_params(SPACE)
+PAPER = _DEEP | {"dropout": 0.5, "aggregation": "sum", "normalise_inputs": True, "weight_decay": 0}
+_WIDE = _DEEP | {"dropout": 0.4, "learning_rate": 0.003, "weight_decay": 0.003, "shortcut": 6}
 _COMPARED_ROWS = 5_000
 
 
@@ -81,53 +75,72 @@ class _Tuning:
 
     def run(self) -> Result:
         search = self._search()
-        best = min(search.completed(), key=lambda trial: trial.loss)
-        scores = search.scores(best)
-        pool = fit_pool([scores], self.folds.truth, self.folds.weights)
-        started = time.perf_counter()
+        ranked = {one.number: one for one in sorted(search.completed(), key=lambda one: one.loss)}
+        best = next(iter(ranked.values()))
+        scores = {number: search.scores(trial) for number, trial in ranked.items()}
+        served = [best.number] if self.is_sampled else list(ranked) if self.parent else None
+        blending = Blending(scores, self.folds, served)
         if self.is_sampled:
-            members, served_pool = self._fit_whole(
-                best, 0.7 * self.settings.seconds - search.seconds
-            )
+            members, pool = self._fit_whole(best, 0.9 * self.settings.seconds - search.seconds)
         else:
-            fitted = self.threads.map(
-                lambda at: self._fit(best.params, at), range(self.folds.count)
-            )
-            members, served_pool = list(fitted), pool
-        entry = {"contender": "graph (served)", "log_loss": best.loss, "trials": len(search.trials)}
-        entry["fit_seconds"] = time.perf_counter() - started if self.is_sampled else best.seconds
-        entry["latency_ms"] = self._export(members, served_pool)
+            # Each trial in the blend is served as the mean of its folds' networks.
+            count = self.folds.count
+            parts = [
+                (ranked[one].params, fold) for one in blending.weights for fold in range(count)
+            ]
+            members = list(self.threads.map(lambda part: self._fit(*part), parts))
+            pool = Pool(np.repeat(list(blending.weights.values()), count) / count, blending.bias)
+        leaderboard = [
+            {
+                "contender": f"trial {number}" + " (the paper's)" * (trial.params == PAPER),
+                "log_loss": trial.loss,
+                "fit_seconds": trial.seconds,
+                "share_of_blend": blending.shares.get(number, 0),
+            }
+            for number, trial in ranked.items()
+        ]
+        blend = {
+            "contender": "blend (served)",
+            "log_loss": blending.loss(),
+            "fit_seconds": sum(ranked[number].seconds for number in blending.shares),
+            "latency_ms": self._export(members, pool),
+        }
+        self._summarise([ranked[number].params for number in blending.shares], best)
+        account = {
+            "trials": search.trials,
+            "leaderboard": [blend, *leaderboard],
+            "notes": self.notes,
+        }
+        return Result(self.graph.rows, blending.probabilities, account)
 
+    def _summarise(self, served: list[dict[str, Any]], best: TrialRecord) -> None:
         if self.parent:
             comparison = self.parent.comparison
             self.notes.append("The ten splits are those of the version that was last tuned.")
         else:
-            rows = np.sort(self.order[:_COMPARED_ROWS])
-            comparison = compare(
-                self.accidents, rows, best.params, self.settings.seed, self.threads
-            )
-        summary = Summary(params=best.params, comparison=comparison, relations=self._relations())
+            rows, seed = np.sort(self.order[:_COMPARED_ROWS]), self.settings.seed
+            comparison = compare(self.accidents, rows, best.params, seed, self.threads)
+        summary = Summary(served=served, comparison=comparison, relations=self._relations())
         (self.job.bundle / SUMMARY).write_text(summary.model_dump_json(indent=1), "utf-8")
-        self.notes.append(f"{comparison.verdict}, beside the same network without links.")
-        account = {"trials": search.trials, "leaderboard": [entry], "notes": self.notes}
-        return Result(self.graph.rows, softmax(pool.logits([scores])), account)
+        self.notes.append(f"{comparison.verdict}, beside a network without links.")
 
     def _search(self) -> Search:
-        opening = [self.parent.params] if self.parent else [PAPER, RESTRAINED]
-        trials = 1 if self.parent else self.settings.trials
+        opening = self.parent.served if self.parent else [PAPER, _WIDE, _DEEP]
+        trials = len(opening) if self.parent else self.settings.trials
+        # The rest of the time is for the ten splits and, on a large table, the final fit.
+        seconds = math.inf if self.parent else 0.6 * self.settings.seconds
 
         def propose(done: list[TrialRecord]) -> Proposal:
             return Proposal("graph", opening[len(done)] if len(done) < len(opening) else None)
 
         search = Search(self.job.study, self.settings.seed, unpruned_trials=len(opening))
-        # The rest of the time is for the ten splits and, on a large table, the final fit.
-        search.run(propose, self._attempt, trials, self.settings.seconds * 0.6)
+        search.run(propose, self._attempt, trials, seconds)
         if len(search.trials) < trials:
             self.notes.append(f"The time cap ended the search after {len(search.trials)} trials.")
         return search
 
     def _attempt(self, trial: optuna.Trial, proposal: Proposal) -> Attempt:
-        params = choose_params(trial, proposal, _TUNED)
+        params = choose_params(trial, proposal, SPACE)
         return self.folds.attempt(
             trial, proposal, params, lambda fold: self._fit(params, fold).validation_scores
         )
@@ -156,7 +169,7 @@ class _Tuning:
         path.write_bytes(networks_to_onnx(members, pool, self.whole.encoder.width))
         session = onnx_session(path)
         feed = {"inputs": self.whole.inputs(rows).numpy(), "groups": self.whole.groups[rows]}
-        expected = pool.logits([np.mean([one.scores(self.whole, rows) for one in members], axis=0)])
+        expected = pool.logits([one.scores(self.whole, rows) for one in members])
         np.testing.assert_allclose(session.run(None, feed)[0], expected, rtol=1e-3, atol=1e-3)
         one_record = {name: values[:1] for name, values in feed.items()}
         return median_milliseconds(lambda: session.run(None, one_record))

@@ -4,6 +4,7 @@ import os
 import time
 import warnings
 from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import optuna
@@ -11,11 +12,11 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from siterisk.predictor import Floats
-from siterisk.severity.outcomes import Indices, softmax
+from siterisk.severity.outcomes import Indices
 from siterisk.severity.predictor import BLEND, Blend, Member
 from siterisk.severity.scorers import open_scorer
 from siterisk.severity.settings import BlendTraining
-from training.calibration import Pool, fit_pool
+from training.blending import Blending
 from training.contract import Job, TrialRecord
 from training.search import Attempt, Proposal, Search, choose_params
 from training.severity.base import Accidents, Result
@@ -27,9 +28,6 @@ from training.severity.contenders import (
 )
 from training.severity.fitting import MOST_DENSE_ROWS, fit_contender
 from training.validation import Folds, median_milliseconds
-
-_EVENNESS = 120  # out-of-fold scores are noisy, so a blend does better on near-equal weights
-_SMALLEST_SHARE = 0.1
 
 
 def hold_contest(accidents: Accidents, settings: BlendTraining, job: Job) -> Result:
@@ -67,56 +65,49 @@ class _Contest:
         best: dict[str, TrialRecord] = {}
         for trial in sorted(search.completed(), key=lambda trial: trial.loss):
             best.setdefault(trial.contender, trial)
-        truth, weights = self.folds.truth, self.folds.weights
         scores = {name: search.scores(trial) for name, trial in best.items()}
-        alone = {name: fit_pool([scores[name]], truth, weights) for name in best}
-        calibrated = {name: alone[name].logits([scores[name]]) for name in best}
-        blended, pool = self._blend(calibrated)
-        share = dict(zip(blended, pool.weights.tolist(), strict=True))
+        inherited = self.parent.members if self.parent else []
+        blending = Blending(scores, self.folds, [one.contender for one in inherited if one.weight])
 
-        refit_rows = self._refit_rows(list(best.values()), self.settings.seconds - search.seconds)
-        members, leaderboard = [], []
-        exports = self.threads.map(lambda trial: self._refit(trial, refit_rows), best.values())
+        rows = self._refit_rows(list(best.values()), self.settings.seconds - search.seconds)
+        exports = list(self.threads.map(lambda trial: self._refit(trial, rows), best.values()))
+        members = []
+        leaderboard: list[dict[str, Any]] = []
         for (name, trial), (file, shares, seconds) in zip(best.items(), exports, strict=True):
-            own_weight = float(alone[name].weights[0])
-            members.append(
-                Member(
-                    contender=name,
-                    params=trial.params,
-                    file=file,
-                    gives_shares=shares,
-                    weight=share.get(name, 0) * own_weight,
-                    own_weight=own_weight,
-                    own_bias=alone[name].bias.tolist(),
-                )
+            member = Member(
+                contender=name,
+                params=trial.params,
+                file=file,
+                gives_shares=shares,
+                weight=blending.weights.get(name, 0),
+                own_weight=float(blending.alone[name].weights[0]),
+                own_bias=blending.alone[name].bias.tolist(),
             )
+            members.append(member)
             leaderboard.append(
                 {
                     "contender": name,
                     "log_loss": trial.loss,
                     "trials": sum(other.contender == name for other in search.trials),
                     "fit_seconds": seconds,
-                    "share_of_blend": share.get(name, 0) / (sum(share.values()) or 1),
+                    "latency_ms": self._latency(member),
+                    "share_of_blend": blending.shares.get(name, 0),
                 }
             )
-        for member, entry in zip(members, leaderboard, strict=True):
-            entry["latency_ms"] = self._latency(member)
-        bias = pool.bias + sum(share[name] * alone[name].bias for name in blended)
-        blend = Blend(members=members, bias=bias.tolist())
+        blend = Blend(members=members, bias=blending.bias.tolist())
         (self.job.bundle / BLEND).write_text(blend.model_dump_json(indent=1), "utf-8")
 
-        parts = [calibrated[name] for name in blended]
-        in_blend = [entry for entry in leaderboard if entry["contender"] in blended]
-        served = {
-            key: sum(entry[key] for entry in in_blend) for key in ("fit_seconds", "latency_ms")
-        }
-        served |= {"contender": "blend (served)", "log_loss": self._blend_loss(parts)}
+        served: dict[str, Any] = {"contender": "blend (served)", "log_loss": blending.loss()}
+        for key in ("fit_seconds", "latency_ms"):
+            served[key] = sum(
+                one[key] for one in leaderboard if one["contender"] in blending.shares
+            )
         account = {
             "trials": search.trials,
             "leaderboard": [served, *leaderboard],
             "notes": self.notes,
         }
-        return Result(self.folds.rows, softmax(pool.logits(parts)), account)
+        return Result(self.folds.rows, blending.probabilities, account)
 
     def _search(self) -> Search:
         settings = self.settings
@@ -153,31 +144,6 @@ class _Contest:
             return fitted.scores(accidents.encoded[folds.rows[inside]])
 
         return folds.attempt(trial, proposal, params, score_fold)
-
-    def _blend(self, calibrated: dict[str, Floats]) -> tuple[list[str], Pool]:
-        """Drops the slightest member until each earns the time that it adds to a prediction."""
-        kept = (
-            [member.contender for member in self.parent.members if member.weight]
-            if self.parent
-            else []
-        )
-        names = kept or list(calibrated)
-        while True:
-            parts = [calibrated[name] for name in names]
-            pool = fit_pool(parts, self.folds.truth, self.folds.weights, _EVENNESS)
-            if kept or len(names) == 1 or pool.weights.min() > _SMALLEST_SHARE * pool.weights.sum():
-                return names, pool
-            names.pop(int(pool.weights.argmin()))
-
-    def _blend_loss(self, parts: list[Floats]) -> float:
-        """With each fold's weights fitted on the other folds."""
-        stacked, truth, weights = np.asarray(parts), self.folds.truth, self.folds.weights
-        losses = np.zeros(len(truth))
-        for fold in range(self.folds.count):
-            inside = self.folds.fold == fold
-            pool = fit_pool(list(stacked[:, ~inside]), truth[~inside], weights[~inside], _EVENNESS)
-            losses[inside] = pool.losses(list(stacked[:, inside]), truth[inside])
-        return float(np.average(losses, weights=weights))
 
     def _refit_rows(self, best: list[TrialRecord], seconds_left: float) -> Indices:
         """All rows, unless that would break the time cap."""
