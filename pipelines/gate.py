@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from siterisk.arrays import Floats
 from siterisk.errors import SiteriskError
 from siterisk.identity import row_identities
-from siterisk.predictor import Floats, Predictor, open_predictor
+from siterisk.predictor import Predictor, open_predictor
 from siterisk.registry import Version
 from siterisk.settings import Policy
 from siterisk.store.decisions import Action

@@ -6,9 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
-
+from siterisk.arrays import Floats, Mask
 from siterisk.bundle import Bundle
 from siterisk.errors import SiteriskError
 from siterisk.frames import flat_columns
@@ -17,8 +15,6 @@ from siterisk.settings import Section, validated
 from siterisk.tables.table import Table
 
 Answer = dict[str, Any]
-Floats = NDArray[np.floating[Any]]
-Mask = NDArray[np.bool_]
 
 
 class Predictor(ABC):

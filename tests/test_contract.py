@@ -131,3 +131,8 @@ def test_a_bundle_that_answers_differently_is_refused(case, tmp_path):
     (copy / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(siterisk.SiteriskError, match="once answered"):
         siterisk.load(copy)
+
+
+def test_no_records_get_no_answers(case):
+    assert case.model.predict([]) == []
+    assert case.model.predict(pd.DataFrame(case.rows)[:0]).empty

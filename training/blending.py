@@ -4,8 +4,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from siterisk.predictor import Floats
-from siterisk.severity.outcomes import softmax
+from siterisk.arrays import Floats, softmax
 from training.calibration import fit_pool
 from training.validation import Folds
 

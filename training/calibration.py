@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from siterisk.predictor import Floats, Mask
-from siterisk.severity.outcomes import Indices, log_losses, softmax
+from siterisk.arrays import Floats, Indices, Mask, log_losses, softmax
 
 _ONE_SIDED_90 = 1.2816
 
@@ -72,4 +71,6 @@ def review_threshold(confidence: Floats, wrong: Mask, weights: Floats, error_rat
     wilson_bound = (errors + z**2 / (2 * rows) + margin) / (1 + z**2 / rows)
     ends_a_tie = np.append(confidence[1:] < confidence[:-1], True)
     allowed = np.flatnonzero((wilson_bound <= error_rate) & ends_a_tie)
-    return float(confidence[allowed[-1]]) if len(allowed) else 2.0
+    # Many sure answers must not carry a toss-up through on their average.
+    floor = max(0.5, 1 - 3 * error_rate)
+    return max(floor, float(confidence[allowed[-1]])) if len(allowed) else 2.0

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
+from siterisk.arrays import Mask
 from siterisk.bundle import Bundle
 from siterisk.identity import Identities
 from siterisk.kinds import kind_named
-from siterisk.predictor import Mask, Predictor
+from siterisk.predictor import Predictor
 from siterisk.schema import RecordSchema
 from siterisk.settings import ModelSettings
 from siterisk.tables.table import Table

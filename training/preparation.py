@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from siterisk.arrays import Mask
 from siterisk.errors import SiteriskError
 from siterisk.identity import Identities, digest, in_holdout, record_keys, row_identities
-from siterisk.predictor import Mask
 from siterisk.schema import RecordSchema
 from siterisk.settings import ModelSettings
 from siterisk.tables.reading import read_table

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from siterisk.predictor import Floats
-from siterisk.severity.outcomes import Indices
+from siterisk.arrays import Floats, Indices
 
 Score = dict[str, float]
 _RESAMPLES = 1_000

@@ -16,9 +16,8 @@ from optuna.storages.journal._file import BaseJournalFileLock
 from optuna.trial import FrozenTrial, TrialState
 from tqdm import tqdm
 
+from siterisk.arrays import Floats, Indices
 from siterisk.identity import Identities
-from siterisk.predictor import Floats
-from siterisk.severity.outcomes import Indices
 from training.contract import TrialRecord
 
 

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import optuna
 
+from siterisk.arrays import Floats, Indices, Mask
 from siterisk.identity import Identities
-from siterisk.predictor import Floats, Mask
 from siterisk.settings import TrainSettings
-from siterisk.severity.outcomes import Indices
 from training.calibration import fit_pool
 from training.search import Attempt, Proposal, assign_folds
 

@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 from pydantic import BaseModel
 
+from siterisk.arrays import Indices
 from siterisk.schema import Value, Values
 from siterisk.severity.features import Encoded, Encoder, Matrix
-from siterisk.severity.outcomes import Indices
 
 
 class Link(BaseModel):

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from siterisk.arrays import Floats, Indices
 from siterisk.bundle import Bundle
 from siterisk.graph.features import GraphEncoder
-from siterisk.predictor import Floats
 from siterisk.severity.answers import SeverityPredictor
 from siterisk.severity.features import Encoded
-from siterisk.severity.outcomes import Indices
 from siterisk.severity.scorers import onnx_session
 from siterisk.tables.table import Table
 

@@ -7,13 +7,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from siterisk.arrays import Floats, Indices, Mask, log_losses, softmax
 from siterisk.bundle import Bundle
 from siterisk.errors import SiteriskError, quoted, suggest
-from siterisk.predictor import Answer, Floats, Mask, Predictor
+from siterisk.predictor import Answer, Predictor
 from siterisk.settings import Section, validated
 from siterisk.severity.contributions import shapley_values
 from siterisk.severity.features import Encoded, Encoder
-from siterisk.severity.outcomes import Indices, Outcomes, log_losses, needs_order, softmax
+from siterisk.severity.outcomes import Outcomes, needs_order
 from siterisk.severity.register import risk_register
 from siterisk.severity.settings import (
     AssessOptions,

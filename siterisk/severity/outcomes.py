@@ -7,10 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from siterisk.arrays import Floats, Indices
 from siterisk.errors import SiteriskError
-from siterisk.predictor import Floats
-
-Indices = NDArray[np.intp]
 
 TERMS = {
     2: ["low", "high"],
@@ -26,15 +24,6 @@ def needs_order(what: str) -> SiteriskError:
         f"{what} needs the order of the levels, which their names do not tell. Give it, mildest "
         "first, with `siterisk add NAME --levels A,B,…`, and run `siterisk train`."
     )
-
-
-def softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
-
-
-def log_losses(probabilities: Floats, truth: Indices) -> Floats:
-    return -np.log(np.maximum(probabilities[np.arange(len(truth)), truth], 1e-15))
 
 
 class Scale(BaseModel):

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import BaseModel
 
+from siterisk.arrays import Floats, softmax
 from siterisk.bundle import Bundle
-from siterisk.predictor import Answer, Floats
+from siterisk.predictor import Answer
 from siterisk.settings import Section
 from siterisk.severity.answers import SeverityPredictor
 from siterisk.severity.features import Encoded
-from siterisk.severity.outcomes import softmax
 from siterisk.severity.scorers import Scorer, open_scorer
 from siterisk.severity.settings import ExplainOptions, PredictOptions
 from siterisk.severity.verdicts import Verdicts

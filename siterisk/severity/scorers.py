@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from siterisk.predictor import Floats
+from siterisk.arrays import Floats
 from siterisk.severity.features import Matrix
 
 Arrays = Mapping[str, NDArray[Any]]

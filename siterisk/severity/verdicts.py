@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from siterisk.predictor import Answer, Floats
+from siterisk.arrays import Floats
+from siterisk.predictor import Answer
 from siterisk.severity.outcomes import Outcomes, Scale
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from siterisk.severity.outcomes import softmax
+from siterisk.arrays import softmax
 from training.calibration import fit_pool, review_threshold
 from training.scores import class_scores, confusion_matrix
 
@@ -44,3 +44,8 @@ def test_the_review_threshold_keeps_the_error_rate_or_flags_everything():
         0.08 < wrong[confidence >= review_threshold(confidence, wrong, weights, 0.1)].mean() < 0.1
     )
     assert review_threshold(confidence[:5], wrong[:5] & False, weights[:5], 0.1) > 1
+
+
+def test_a_toss_up_needs_review_however_good_the_other_answers():
+    confidence, wrong = np.array([0.99] * 999 + [0.55]), np.zeros(1_000, bool)
+    assert review_threshold(confidence, wrong, np.ones(1_000), 0.1) == pytest.approx(0.7)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch_geometric.nn.aggr import SumAggregation
 
-from siterisk.severity.outcomes import Indices
+from siterisk.arrays import Indices
 
 _RUN = 32
 _sum_by_group = SumAggregation()

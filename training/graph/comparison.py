@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from siterisk.predictor import Floats
-from siterisk.severity.outcomes import Indices, log_losses, softmax
+from siterisk.arrays import Floats, Indices, log_losses, softmax
 from training.calibration import fit_pool
 from training.graph.fitting import Graph, fit_network
 from training.graph.summary import Comparison

@@ -11,9 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from siterisk.arrays import Floats, Indices, Mask
 from siterisk.graph.features import GraphEncoder
-from siterisk.predictor import Floats, Mask
-from siterisk.severity.outcomes import Indices
 from training.graph.cliques import Relation, sampling_order
 from training.graph.network import GraphLayer, Network
 from training.severity.base import Accidents

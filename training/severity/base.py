@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save
 
+from siterisk.arrays import Floats, Indices, log_losses
 from siterisk.errors import SiteriskError
-from siterisk.predictor import Floats, Predictor
+from siterisk.predictor import Predictor
 from siterisk.schema import RecordSchema, Values
 from siterisk.severity.answers import BACKGROUND, ENCODER, OUTCOMES, SeverityPredictor
 from siterisk.severity.features import Encoded, Encoder
-from siterisk.severity.outcomes import Indices, Outcomes, log_losses, needs_order
+from siterisk.severity.outcomes import Outcomes, needs_order
 from siterisk.severity.verdicts import Verdicts
 from siterisk.tables.cells import category_key, to_text
 from siterisk.tables.table import Table

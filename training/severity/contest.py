@@ -11,8 +11,7 @@ import optuna
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from siterisk.predictor import Floats
-from siterisk.severity.outcomes import Indices
+from siterisk.arrays import Floats, Indices
 from siterisk.severity.predictor import BLEND, Blend, Member
 from siterisk.severity.scorers import open_scorer
 from siterisk.severity.settings import BlendTraining

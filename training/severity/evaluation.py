@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from siterisk.predictor import Floats
+from siterisk.arrays import Floats, Indices, log_losses
 from siterisk.severity.answers import SeverityPredictor
 from siterisk.severity.features import Encoded
-from siterisk.severity.outcomes import Indices, log_losses
 from siterisk.severity.settings import PredictOptions
 from training.contract import DataSet, Evaluation, Rows
 from training.figures import bars, calibration_figure

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save
 
-from siterisk.predictor import Floats
+from siterisk.arrays import Floats, Indices
 from siterisk.severity.features import Encoded, Matrix
-from siterisk.severity.outcomes import Indices
 from siterisk.severity.scorers import Arrays, log_of_shares, open_scorer
 
 

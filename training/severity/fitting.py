@@ -1,11 +1,12 @@
 """Fits a contender on some of the rows."""
 
+import math
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from siterisk.severity.outcomes import Indices
+from siterisk.arrays import Indices
 from training.severity.base import Accidents
 from training.severity.contenders import CONTENDERS
 from training.severity.fitted import Fitted, Problem
@@ -29,7 +30,7 @@ def fit_contender(
     absent = np.flatnonzero(totals == 0)
     records = accidents.encoded[np.append(rows, np.full(len(absent), rows[0]))]
     truth, weights = np.append(truth, absent), np.append(weights, np.full(len(absent), 0.01))
-    if len(accidents.truth) <= MOST_DENSE_ROWS:
+    if len(accidents.truth) <= MOST_DENSE_ROWS or CONTENDERS[name].most_rows < math.inf:
         inputs = records.dense()
     else:
         starts = np.arange(0, records.slots.size + 1, records.slots.shape[1], dtype=np.int32)

@@ -7,9 +7,9 @@ from datetime import date
 
 import numpy as np
 
+from siterisk.arrays import Indices
 from siterisk.errors import quoted
 from siterisk.schema import Field, Value
-from siterisk.severity.outcomes import Indices
 from siterisk.tables.cells import fold
 
 # Shares of the trivial answer's log loss that one column removes on its own.

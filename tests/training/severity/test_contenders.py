@@ -11,6 +11,7 @@ from tests.support import QUICK, accidents, fit, write_rows
 from training.contract import trainer_for
 from training.preparation import prepare
 from training.search import starting_params
+from training.severity import fitting
 from training.severity.contenders import CONTENDERS, opening_proposals
 from training.severity.fitting import fit_contender
 
@@ -60,3 +61,11 @@ def test_noise_gets_no_confident_answer(tmp_path):
     answers = fit(tmp_path, shuffled, train={"trials": 12}).predict(accidents(200, seed=2))
     assert all(answer["needs_review"] for answer in answers)
     assert max(max(answer["probabilities"].values()) for answer in answers) < 0.65
+
+
+def test_each_exports_from_a_large_table_s_rows(table, monkeypatch, tmp_path):
+    monkeypatch.setattr(fitting, "MOST_DENSE_ROWS", 10)
+    for name, contender in CONTENDERS.items():
+        params = starting_params(contender.space(400)) | {"components": 16}
+        fitted = fit_contender(name, params, table, np.arange(400), seed=0)
+        assert fitted.save(tmp_path, name, table.encoded[400:]).is_file()

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: demo test lint install peers bench constraints
+
+demo: $(READY)
+	$(BIN)/siterisk demo $(if $(PORT),--port $(PORT))
+
+test: $(READY)
+	$(BIN)/pytest --numprocesses 2
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(READY)
+
+# pip takes torch, so that its settings for a CPU build apply. uv is quicker at the rest.
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt torch uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
+		--constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# Pins whatever is installed, once the tests pass on it.
+constraints: $(READY)
+	(echo '# The tested versions. `make constraints` writes this file.'; \
+		$(BIN)/uv pip freeze --quiet --python $(BIN)/python --exclude-editable | sed 's/+cpu$$//') \
+		> constraints.txt
+
+# torchvision is not needed, and its build may not match a CPU torch.
+peers: $(READY)
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --constraint constraints.txt torch
+	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --compile-bytecode \
+		--requirement benchmarks/peers/requirements.txt
+	$(BIN)/uv pip uninstall --quiet --python .venv-peers/bin/python torchvision
+
+bench: peers
+	for name in loop serving graph scale automl; do $(BIN)/python -m benchmarks.$$name || exit; done
