@@ -29,7 +29,8 @@ $(READY): pyproject.toml constraints.txt
 # Pins whatever is installed, once the tests pass on it.
 constraints: $(READY)
 	(echo '# The tested versions. `make constraints` writes this file.'; \
-		$(BIN)/uv pip freeze --quiet --python $(BIN)/python --exclude-editable | sed 's/+cpu$$//') \
+		$(BIN)/uv pip freeze --quiet --python $(BIN)/python --exclude-editable --exclude pip \
+		| sed 's/+cpu$$//') \
 		> constraints.txt
 
 # torchvision is not needed, and its build may not match a CPU torch.
