@@ -22,7 +22,7 @@ def compare(
     accidents: Accidents, rows: Indices, params: dict[str, Any], seed: int, threads: Executor
 ) -> Comparison:
     def one_split(split: int) -> Floats:
-        truth, identities = accidents.truth[rows], accidents.rows.identities[rows]
+        truth, identities = accidents.truth[rows], accidents.identities[rows]
         parts = min(_PARTS, len(np.unique(identities)))
         part = assign_folds(identities, truth, parts, seed + split) * _PARTS // parts
         test, kept = part < _TEST_PARTS, part >= _TEST_PARTS

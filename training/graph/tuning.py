@@ -63,7 +63,7 @@ class _Tuning:
         )
         self.is_sampled = len(self.order) > MOST_NODES
         self.graph = Graph(accidents, sample) if self.is_sampled else self.whole
-        truth, identities = accidents.truth, accidents.rows.identities
+        truth, identities = accidents.truth, accidents.identities
         self.folds = Folds(self.graph.rows, truth, accidents.weights, identities, settings, threads)
         self.parent = (
             Summary.model_validate_json((job.parent.folder / SUMMARY).read_bytes())

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from safetensors.numpy import save
 
 from siterisk.arrays import Floats, Indices, log_losses
 from siterisk.errors import SiteriskError
+from siterisk.identity import Identities
 from siterisk.predictor import Predictor
 from siterisk.schema import RecordSchema, Values
 from siterisk.severity.answers import BACKGROUND, ENCODER, OUTCOMES, SeverityPredictor
@@ -22,6 +24,7 @@ from training.calibration import review_threshold
 from training.contract import DataSet, Evaluation, Job, Rows, Trainer, Training
 from training.severity.accidents import understand_accidents
 from training.severity.columns import observed_schema
+from training.severity.copies import fold_identities
 from training.severity.levels import build_scales
 
 _BACKGROUND_ROWS = 48
@@ -38,6 +41,12 @@ class Accidents:
     truth: Indices
     weights: Floats
     classes: int
+
+    @cached_property
+    def identities(self) -> Identities:
+        """Rows that share one must share a fold."""
+        own = self.rows.identities
+        return own if self.schema.id else fold_identities(own, self.truth)
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class _Contest:
         shuffled = np.random.default_rng(settings.seed).permutation(self.rows)
         self.by_need = shuffled[np.argsort(~accidents.rows.from_expert[shuffled], kind="stable")]
         sample = np.sort(self.by_need[: max(MOST_DENSE_ROWS, accidents.rows.from_expert.sum())])
-        truth, identities = accidents.truth, accidents.rows.identities
+        truth, identities = accidents.truth, accidents.identities
         self.folds = Folds(sample, truth, accidents.weights, identities, settings, threads)
         self.parent = (
             Blend.model_validate_json((job.parent.folder / BLEND).read_bytes())
