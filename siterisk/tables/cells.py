@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from typing import Literal
 
@@ -13,7 +13,7 @@ DateOrder = Literal["day-first", "month-first"]
 # "None" and "unknown" are absent on purpose: both can be real categories.
 _MISSING = frozenset(
     "|?|-|--|\u2013|\u2014|.|na|n/a|n.a.|#n/a|<na>|nan|nat|null|\\n|missing|no value found"
-    "|not available|(blank)".split("|")
+    "|not available|(blank)|#div/0!|#value!|#ref!|#num!|#name?".split("|")
 )
 _NO_QUANTITY = frozenset({"none", "unknown", "unk", "not applicable", "tbd"})
 _WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)[.,]0{1,2}")
@@ -25,6 +25,7 @@ _GROUPED = {
 _THREE_DECIMALS_OR_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d{2})(?:[ t,].*)?")
 _YEAR_FIRST_DATE = re.compile(r"(\d{4})[./年-] ?(\d{1,2})[./月-] ?(\d{1,2})(?:[ t日].*)?")
+_EXCEL_DAY = re.compile(r"([2-5]\d{4})(?:[.,]\d+)?")  # 1954 to 2064
 _MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 
 
@@ -129,6 +130,8 @@ def read_date(text: str, order: DateOrder | None = None) -> date | None:
 def _read_date(text: str, order: DateOrder | None) -> date | None:
     text = fold(text)
     try:
+        if parts := _EXCEL_DAY.fullmatch(text):
+            return date(1899, 12, 30) + timedelta(int(parts[1]))
         if parts := _YEAR_FIRST_DATE.fullmatch(text):
             return date(*map(int, parts.groups()))
         if parts := _NUMERIC_DATE.fullmatch(text):

@@ -4,6 +4,7 @@ import csv
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from io import TextIOWrapper
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TextIO
@@ -19,6 +20,8 @@ _EXCEL_ROWS = 1_048_576
 def write_table(chunks: Iterable[Columns], path: Path | None) -> None:
     """CSV on standard output, or a CSV or Excel file that appears only once it is whole."""
     if path is None:
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
         _write_csv(chunks, sys.stdout)
         return
     if not path.parent.is_dir():

@@ -14,6 +14,7 @@ from siterisk.tables.cells import (
 )
 from siterisk.tables.table import Table
 
+_NAMES_A_DATE = re.compile(r"(?i:(?<![a-z])(date|datum|day)(?![a-z]))|[a-z]Date")
 _READABLE_SHARE = 0.9
 _MOST_STRAY_SPELLINGS = 50
 
@@ -35,6 +36,8 @@ def infer_field(table: Table, name: str, given: FieldType | None) -> Field:
             return True  # parsing the column then stops with the remedy
 
     candidates: list[FieldType] = ["number", "date"]
+    if _NAMES_A_DATE.search(name):  # only the name tells Excel's day numbers from others
+        candidates.reverse()
     for field_type in candidates:
         if given not in (None, field_type) or not filled:
             continue

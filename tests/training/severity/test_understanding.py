@@ -6,6 +6,7 @@ import pytest
 
 from siterisk import SiteriskError
 from siterisk.severity.settings import AccidentData
+from siterisk.tables.cells import read_date
 from siterisk.tables.table import Table
 from tests.support import accidents
 from training.severity.accidents import understand_accidents
@@ -104,3 +105,12 @@ def test_each_scale_only_splits_the_coarser_one_and_follows_the_setting():
         assert len(set(zip(coarse, fine, strict=True))) == len(set(fine)) == len(set(coarse)) + 1
     with pytest.raises(SiteriskError, match="contradict"):
         build_scales(list("abcd"), True, [[["a"], ["b", "c", "d"]], [["a", "b"], ["c"], ["d"]]])
+
+
+def test_excel_s_day_numbers_are_dates_only_under_such_a_name():
+    def serial(level, chance):
+        return 45_000 + chance.randrange(300)
+
+    assert role_of(serial, "EventDate").type == "date"
+    assert role_of(serial, "Updated cost").type == "number"
+    assert read_date("45363") == date(2024, 3, 12)
