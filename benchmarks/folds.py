@@ -53,7 +53,6 @@ def _fit_ours(entry: str, train: str, test: str, target: str, output: str) -> No
     import siterisk
     from siterisk.kinds import model_settings
     from training.bundling import train_bundle
-    from training.contract import Job
     from training.preparation import prepare
 
     resolve_name("sklearn.ensemble")  # the peers' clocks also start with it loaded
@@ -62,7 +61,7 @@ def _fit_ours(entry: str, train: str, test: str, target: str, output: str) -> No
     settings, folder = model_settings(given, "settings"), Path(train).parent
     started = time.perf_counter()
     prepared = prepare(Path(train), settings, [])
-    job = Job(prepared.data, folder / "bundle", folder / "study", parent=None)
+    job = prepared.job(folder / "bundle", folder / "study")
     train_bundle("injury", settings, prepared, job, folder / "report")
     seconds = time.perf_counter() - started
     answers = siterisk.load(job.bundle).predict(pd.read_csv(test, dtype=str, keep_default_na=False))

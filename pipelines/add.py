@@ -7,7 +7,7 @@ from typing import Any
 
 from pipelines.processes import dvc
 from pipelines.snapshots import LABELS, write_labels
-from pipelines.stages import data_file
+from pipelines.stages import attached_files, data_file
 from siterisk.errors import SiteriskError, quoted, suggest
 from siterisk.kinds import KINDS, model_settings
 from siterisk.params import read_entries, write_model
@@ -16,9 +16,16 @@ from siterisk.tables.reading import read_chunks
 from siterisk.workspace import Workspace, check_model_name
 from training.preparation import Prepared, prepare
 
+Files = dict[str, list[Path]]
+
 
 def add_model(
-    workspace: Workspace, name: str, file: Path | None, kind: str | None, roles: dict[str, Any]
+    workspace: Workspace,
+    name: str,
+    file: Path | None,
+    kind: str | None,
+    roles: dict[str, Any],
+    attached: Files | None = None,
 ) -> Prepared:
     """Changes nothing until the file has been read and understood."""
     check_model_name(name)
@@ -27,9 +34,10 @@ def add_model(
             raise SiteriskError(f"Name the file to learn from: `siterisk add {name} FILE`.")
         source = file or data_file(workspace, name)
         settings = _settings(read_entries(workspace), name, kind, roles, source)
-        prepared = prepare(source, settings, [])
-        if file is not None:
-            _track(workspace, name, file)
+        further = attached_files(workspace, name) | (attached or {})
+        prepared = prepare(source, settings, [], further)
+        if file is not None or attached:
+            _track(workspace, name, source, further)
         write_model(workspace, name, settings)
     return prepared
 
@@ -63,7 +71,7 @@ def _checked(entry: dict[str, Any]) -> ModelSettings:
         raise SiteriskError(str(error).replace(".data.", "--").replace(".data: ", "")) from None
 
 
-def _track(workspace: Workspace, name: str, file: Path) -> None:
+def _track(workspace: Workspace, name: str, file: Path, attached: Files) -> None:
     folder, snapshot = workspace.data(name), workspace.snapshot(name)
     if not (snapshot / LABELS).exists():
         write_labels(snapshot, [])
@@ -72,6 +80,12 @@ def _track(workspace: Workspace, name: str, file: Path) -> None:
         new, old = Path(aside, "new"), Path(aside, "old")
         new.mkdir()
         shutil.copyfile(file, new / file.name)
+        for option, paths in attached.items():
+            if len({path.name.casefold() for path in paths}) < len(paths):
+                raise SiteriskError(f"Two files of `--{option}` have one name. Rename one.")
+            (new / option).mkdir()
+            for path in paths:
+                shutil.copyfile(path, new / option / path.name)
         folder.rename(old)
         try:
             new.rename(folder)

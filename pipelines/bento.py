@@ -38,15 +38,15 @@ def build_bento(workspace: Workspace, wanted: tuple[str, ...], output: Path | No
         for package in ("siterisk", "serving"):
             unwanted = shutil.ignore_patterns("__pycache__")
             shutil.copytree(str(files(package)), context / package, ignore=unwanted)
+        bundles = [open_predictor(bundle).bundle for _, _, bundle in chosen]
         for name, version, bundle in chosen:
-            open_predictor(bundle)
             shutil.copytree(bundle, context / "bundles" / name / str(version))
         (context / "service.py").write_text(_ENTRY)
         bento = bentoml.bentos.build(
             "service:service",
             name="siterisk",
             labels={f"model.{name}": str(version) for name, version, _ in chosen},
-            python={"packages": pinned(SERVING), "lock_packages": False},
+            python={"packages": pinned(SERVING, bundles), "lock_packages": False},
             docker={"python_version": "{}.{}".format(*sys.version_info)},
             build_ctx=folder,
         )

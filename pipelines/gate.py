@@ -14,6 +14,7 @@ from siterisk.settings import Policy
 from siterisk.store.decisions import Action
 from training.contract import Training
 from training.preparation import Prepared
+from training.scores import lead
 
 FEWEST_ROWS = 20
 # In standard errors, one-sided: 90% on the holdout, 99.5% for the search's more hopeful figure.
@@ -66,11 +67,6 @@ def judge(
     return gate.verdict
 
 
-def _lead(gains: Floats) -> float:
-    """The mean in standard errors."""
-    return float(gains.mean() / (gains.std() / len(gains) ** 0.5 + 1e-12))
-
-
 class _Gate:
     def __init__(
         self,
@@ -82,16 +78,16 @@ class _Gate:
     ) -> None:
         self.predictor, self.prepared = predictor, prepared
         self.training, self.policy = training, policy
-        self.holdout = prepared.as_recorded(prepared.holdout)
+        self.holdout = prepared.yardstick
         self.losses = predictor.losses(self.holdout.table, self.holdout.labels)
         self.verdict = Verdict(evidence={"comparisons": []})
         self.best = dict.fromkeys(["data rows", "gravest rows"], (1.0, candidate.number))
 
     def against_baseline(self) -> None:
         trivial = self.predictor.baseline_losses(self.holdout.labels)
-        lead = _lead(trivial - self.losses)
-        beats = lead >= _HOLDOUT_LEAD or (
-            lead > 0 and self.training.lead_over_baseline >= _VALIDATION_LEAD
+        ahead = lead(trivial - self.losses)
+        beats = ahead >= _HOLDOUT_LEAD or (
+            ahead > 0 and self.training.lead_over_baseline >= _VALIDATION_LEAD
         )
         claim = "Beats" if beats else "Does not clearly beat"
         figures = self._record("baseline", "data rows", self.losses, trivial)
@@ -116,7 +112,7 @@ class _Gate:
         prepared, identities = self.prepared, self.holdout.identities
         if not _same_identity(self.predictor, other):
             # It knows its training rows by its own columns.
-            identities = row_identities(other.schema, prepared.rows.table)[prepared.holdout]
+            identities = row_identities(other.schema, prepared.rows.table)[prepared.yardstick_rows]
         unseen = ~np.isin(identities, other.bundle.trained_identities())
         if unseen.sum() < min(FEWEST_ROWS, len(unseen)):
             raise SiteriskError(f"only {unseen.sum()} rows are new to both.")
@@ -156,7 +152,7 @@ class _Gate:
         labelled = rows.where(new)
         ours, theirs = losses[new], other.losses(labelled.table, labelled.labels)
         excess = ours - (1 + self.policy.tolerance) * theirs
-        holds = len(excess) < 5 or _lead(excess) < _CLEARLY_WORSE
+        holds = len(excess) < 5 or lead(excess) < _CLEARLY_WORSE
         claim = "Not clearly worse than" if holds else "Worse than"
         figures = self._record(champion.number, "new labels", ours, theirs)
         self.verdict.check(holds, f"{claim} {title}: {figures}.")

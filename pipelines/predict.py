@@ -23,7 +23,7 @@ def predictions(
     for table, answers in _answered(model, chunks, options):
         rows, flagged = rows + len(table), flagged + sum(answers["needs_review"])
         yield _beside(table, answers)
-    log.info("%s", _provenance(model))
+    log.info("%s", provenance(model))
     log.info("%s of %s answers need review.", f"{flagged:,}", f"{rows:,}")
 
 
@@ -49,7 +49,7 @@ def risk_register(model: Model, table: Table, options: dict[str, Any]) -> Column
     answers = model.predictor.answer("assess", table, options)
     order = sorted(range(len(table)), key=lambda row: answers[row]["rank"])
     columns = _beside(table.take(order), flat_columns([answers[row] for row in order]))
-    log.info("%s", _provenance(model))
+    log.info("%s", provenance(model))
     return {"rank": columns["rank"]} | columns
 
 
@@ -63,11 +63,11 @@ def _beside(table: Table, added: Answers) -> dict[str, list[Any]]:
     return own | added
 
 
-def _provenance(model: Model) -> str:
+def provenance(model: Model) -> str:
     facts = model.trained_on
     title = model.name if model.version is None else f"{model.name} version {model.version}"
     text = f"{title} was trained on {facts['rows']:,} rows of {facts['file']}"
     for key, words in (("class_shares", ":"), ("adjusted_to", "; adjusted to")):
         if shares := facts.get(key):
             text += f"{words} " + ", ".join(f"{share:.0%} {name}" for name, share in shares.items())
-    return text + "."
+    return f"{text}. It {facts['task']}." if "task" in facts else f"{text}."

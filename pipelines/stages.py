@@ -11,9 +11,18 @@ from siterisk.settings import ModelSettings
 from siterisk.workspace import Workspace
 
 
+def _entries(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if not path.name.startswith((".", "~$")))
+
+
+def attached_files(workspace: Workspace, name: str) -> dict[str, list[Path]]:
+    """A data set's further files lie in a folder named after the option that brought them."""
+    return {path.name: _entries(path) for path in _entries(workspace.data(name)) if path.is_dir()}
+
+
 def data_file(workspace: Workspace, name: str) -> Path:
     folder = workspace.data(name)
-    files = [path for path in folder.glob("*") if not path.name.startswith((".", "~$"))]
+    files = [path for path in _entries(folder) if not path.is_dir()]
     if len(files) == 1:
         return files[0]
     if not files and folder.with_suffix(".dvc").exists():
@@ -26,23 +35,23 @@ def prepare_stage(workspace: Workspace, name: str) -> None:
 
     settings = read_models(workspace, name)[name]
     labels = read_labels(workspace.snapshot(name))
-    prepare(data_file(workspace, name), settings, labels).save(workspace.prepared(name))
+    prepared = prepare(
+        data_file(workspace, name), settings, labels, attached_files(workspace, name)
+    )
+    prepared.save(workspace.prepared(name))
 
 
 def train_stage(workspace: Workspace, name: str) -> None:
     from siterisk.bundle import Bundle
     from training.bundling import train_bundle
-    from training.contract import Job
     from training.preparation import Prepared
 
     settings = read_models(workspace, name)[name]
     prepared = Prepared.load(workspace.prepared(name))
     parent = workspace.snapshot(name) / PARENT
-    job = Job(
-        data=prepared.data,
-        bundle=workspace.bundle(name),
-        study=_study(workspace, name, settings),
-        parent=Bundle.open(parent) if parent.exists() else None,
+    study = _study(workspace, name, settings)
+    job = prepared.job(
+        workspace.bundle(name), study, Bundle.open(parent) if parent.exists() else None
     )
     train_bundle(name, settings, prepared, job, workspace.report(name))
 

@@ -65,7 +65,7 @@ def log_version(
             loader_module="siterisk.pyfunc",
             data_path=str(shutil.copytree(bundle.folder, Path(temporary, "bundle"))),
             signature=_signature(bundle),
-            pip_requirements=pinned(["mlflow", *PREDICTING]),
+            pip_requirements=pinned(["mlflow", *PREDICTING], [bundle]),
         )
         client.log_artifacts(run, str(artifacts))
     client.set_terminated(run)

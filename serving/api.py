@@ -42,6 +42,11 @@ class Api:
                 return len(records) <= _INSTANT_RECORDS and self.models.get(name).predictor.instant
         return False
 
+    def served_name(self, body: Any) -> str:
+        """The model that a body asks for, or "" if none of that name is served."""
+        name = body.get("model") if isinstance(body, dict) else None
+        return name if isinstance(name, str) and name in self.models.versions() else ""
+
     def _answer(self, operation: str, question: Question) -> dict[str, Any]:
         model = self.models.get(question.model)
         table = model.predictor.table(question.records)

@@ -4,6 +4,7 @@ BentoML's own request handling takes several times as long as a prediction, acce
 bodies of any size, and words its errors for no one. So those routes stop here.
 """
 
+from collections import defaultdict
 from logging import getLogger
 from time import perf_counter
 from traceback import format_tb
@@ -42,8 +43,10 @@ _STATUS = {
 class Gateway:
     def __init__(self, app: ASGIApp, api: Api) -> None:
         self._app, self._api = app, api
-        # Each route has its own threads, so that slow explanations never hold up a label.
-        self._threads = {operation: CapacityLimiter(2) for operation in MAX_RECORDS}
+        # Each model has its own threads for each route, so that slow work holds up no other.
+        self._threads: dict[tuple[str, str], CapacityLimiter] = defaultdict(
+            lambda: CapacityLimiter(2)
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -68,13 +71,13 @@ class Gateway:
     ) -> tuple[int, bytes]:
         try:
             content = await _read(headers, receive)
-            if len(content) <= _INSTANT_BYTES:
-                body = _parse(content)
-                if self._api.is_instant(operation, body):
-                    return 200, to_json(self._api.post(operation, body))
+            if len(content) > _INSTANT_BYTES:
+                body = await to_thread.run_sync(_parse, content)
+            elif self._api.is_instant(operation, body := _parse(content)):
+                return 200, to_json(self._api.post(operation, body))
             return 200, await to_thread.run_sync(
-                lambda: to_json(self._api.post(operation, _parse(content))),
-                limiter=self._threads[operation],
+                lambda: to_json(self._api.post(operation, body)),
+                limiter=self._threads[operation, self._api.served_name(body)],
             )
         except SiteriskError as error:
             reply: dict[str, Any] = {"error": str(error)}

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from siterisk.schema import RecordSchema
-from siterisk.tables.cells import fold, to_text
+from siterisk.tables.cells import category_key, fold, to_text
 from siterisk.tables.table import Table
 
 Identities = NDArray[np.uint64]
@@ -42,6 +42,13 @@ def row_identities(schema: RecordSchema, table: Table) -> Identities:
         copies[key] += 1
         identities.append(digest(f"{key}/{block}") if block else key)
     return np.array(identities, dtype=np.uint64)
+
+
+def side_keys(schema: RecordSchema, table: Table, identities: Identities) -> Identities:
+    """Rows that share one share a side of every split. A repeated text does, whatever its id."""
+    if schema.text is None:
+        return identities
+    return np.array([digest(category_key(cell)) for cell in table.column(schema.text)], np.uint64)
 
 
 def in_holdout(identities: Identities, share: float) -> NDArray[np.bool_]:

@@ -40,6 +40,12 @@ KINDS = {
         trainer="training.graph.trainer:GraphTrainer",
         sample="training.graph.sample:simulated_linked_accidents",
     ),
+    "accident-type": Kind(
+        settings="siterisk.accident_type.settings:AccidentTypeSettings",
+        predictor="siterisk.accident_type.predictor:AccidentTypePredictor",
+        trainer="training.accident_type.trainer:AccidentTypeTrainer",
+        sample="training.accident_type.sample:simulated_narratives",
+    ),
 }
 
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -23,6 +23,8 @@ class Predictor(ABC):
     operations: ClassVar[dict[str, type[Section]]]
     # True where a few records take under a millisecond: the service then skips its thread pool.
     instant: ClassVar[bool] = False
+    libraries: ClassVar[tuple[str, ...]] = ()  # what it imports beyond what every kind needs
+    reload_tolerance: ClassVar[float] = 1e-4
 
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
@@ -77,20 +79,33 @@ class Predictor(ABC):
         checks = self.bundle.manifest.checks
         answers = self.answer("predict", self.table([check.record for check in checks]))
         for check, answer in zip(checks, answers, strict=True):
-            if not _agree(check.answer, answer):
+            if not _agree(check.answer, answer, self.reload_tolerance):
                 raise SiteriskError(
                     f"The bundle {self.bundle.folder} answers {answer} where it once answered "
                     f"{check.answer}. Train the model again."
                 )
 
 
-def _agree(stored: Any, found: Any) -> bool:
-    """Whether all that was stored is still there. A later release may answer with more."""
+def _pairs(stored: Any, found: Any) -> Iterator[tuple[Any, Any]]:
+    """Each stored value beside today's. A later release may answer with more."""
     if isinstance(stored, dict):
-        return all(key in found and _agree(value, found[key]) for key, value in stored.items())
-    if isinstance(stored, float):
-        return math.isclose(stored, found, abs_tol=1e-4)
-    return isinstance(stored, list) or stored == found
+        for key, value in stored.items():
+            yield from _pairs(value, found.get(key) if isinstance(found, dict) else None)
+    elif not isinstance(stored, list):
+        yield stored, found
+
+
+def _agree(stored: Answer, found: Answer, tolerance: float) -> bool:
+    pairs = list(_pairs(stored, found))
+    drifts = [
+        abs(then - now) if isinstance(now, float) else math.inf
+        for then, now in pairs
+        if isinstance(then, float)
+    ]
+    # Numbers that drift within the tolerance may still cross a threshold.
+    return all(drift <= tolerance for drift in drifts) and (
+        any(drifts) or all(a == b for a, b in pairs)
+    )
 
 
 def predictor_for(bundle: Bundle) -> Predictor:

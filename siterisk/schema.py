@@ -21,7 +21,7 @@ from siterisk.tables.cells import (
 )
 from siterisk.tables.table import Table
 
-FieldType = Literal["category", "number", "date"]
+ColumnType = Literal["category", "number", "date"]
 Value = str | float | date | None
 Values = dict[str, list[Value]]
 T = TypeVar("T")
@@ -34,8 +34,8 @@ def _each(convert: Callable[[Any], T], cells: Sequence[Any]) -> list[T]:
 
 class Field(BaseModel):
     name: str
-    type: FieldType
-    values: list[str] = []  # the categories seen in training, commonest first
+    type: ColumnType | Literal["text"]
+    values: list[str] = []  # the categories seen in training, commonest first; made-up texts
     minimum: float | None = None
     maximum: float | None = None
     dates: DateOrder | None = None
@@ -49,7 +49,7 @@ class Field(BaseModel):
     def parse(self, table: Table) -> list[Value]:
         """Category keys, floats or dates, with None where the cell is missing."""
         cells = table.column(self.name)
-        if self.type == "category":
+        if self.type in ("category", "text"):
             return _each(lambda cell: category_key(cell) or None, cells)
         read = self._reader(table, cells)
 
@@ -77,7 +77,7 @@ class Field(BaseModel):
 
     def clean(self, table: Table) -> list[str]:
         """The column in the one spelling that reads the same in any file."""
-        if self.type == "category":
+        if self.type in ("category", "text"):
             cells = table.column(self.name)
             return _each(lambda cell: tidy(cell) if category_key(cell) else "", cells)
         return _each(to_text, self.parse(table))
@@ -103,6 +103,10 @@ class RecordSchema(BaseModel):
     @cached_property
     def names(self) -> list[str]:
         return [field.name for field in self.fields]
+
+    @cached_property
+    def text(self) -> str | None:
+        return next((field.name for field in self.fields if field.type == "text"), None)
 
     def parse(self, table: Table) -> Values:
         return {field.name: field.parse(table) for field in self.fields}

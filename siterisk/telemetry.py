@@ -7,6 +7,7 @@ OPT_OUTS = {
     "BENTOML_DO_NOT_TRACK": "true",
     "DO_NOT_TRACK": "true",
     "DVC_NO_ANALYTICS": "true",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "RAY_USAGE_STATS_ENABLED": "0",
 }

@@ -22,7 +22,6 @@ from siterisk.model import load
 from siterisk.tables.writing import write_table
 from siterisk.telemetry import OPT_OUTS
 from training.bundling import train_bundle
-from training.contract import Job
 from training.preparation import prepare
 from training.severity.sample import simulated_accidents
 
@@ -66,7 +65,7 @@ def fit(folder, rows, kind="severity", data=None, train=QUICK, labels=(), parent
     entry = {"kind": kind, "data": data or {"target": "severity", "id": "case"}, "train": train}
     settings = model_settings(entry, "settings")
     prepared = prepare(file, settings, list(labels))
-    job = Job(prepared.data, folder / "bundle", folder / "study", parent)
+    job = prepared.job(folder / "bundle", folder / "study", parent)
     train_bundle("injury", settings, prepared, job, folder / "report")
     return load(job.bundle)
 

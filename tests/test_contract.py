@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import siterisk
-from siterisk.identity import row_identities
+from siterisk.identity import row_identities, side_keys
 from siterisk.kinds import KINDS
 from siterisk.model import Model
 from tests.support import Folder, fit, rows_of
@@ -26,10 +26,11 @@ class Case:
     folder: Path
     rows: list
     data: dict
+    train: dict
     model: Model
 
     def fit_again(self, folder, **options):
-        return fit(folder, self.rows, self.kind, self.data, BUDGET, **options)
+        return fit(folder, self.rows, self.kind, self.data, self.train, **options)
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -37,7 +38,8 @@ def case(request, tmp_path_factory):
     kind, folder = request.param, tmp_path_factory.mktemp("contract")
     sample = resolve_name(KINDS[kind].sample)(500)
     rows = rows_of(sample.columns)
-    return Case(kind, folder, rows, sample.data, fit(folder, rows, kind, sample.data, BUDGET))
+    settings = (sample.data, sample.train | BUDGET)
+    return Case(kind, folder, rows, *settings, fit(folder, rows, kind, *settings))
 
 
 def test_bundle_holds_no_pickle(case):
@@ -81,8 +83,9 @@ def test_it_beats_the_trivial_answer_on_rows_that_it_never_saw(case):
     assert score["value"] < score["baseline"]
     predictor = case.model.predictor
     identities = row_identities(predictor.schema, predictor.table(case.rows))
+    sides = side_keys(predictor.schema, predictor.table(case.rows), identities)
     seen = np.isin(identities, predictor.bundle.trained_identities())
-    assert np.array_equal(seen, identities / 2.0**64 >= 0.15)
+    assert np.array_equal(seen, sides / 2.0**64 >= predictor.bundle.settings.data.holdout)
 
 
 def test_an_unseen_category_is_answered_and_flagged(case):
@@ -97,6 +100,8 @@ def test_an_unseen_category_is_answered_and_flagged(case):
 def test_contributions_add_up_to_the_answer(case):
     for answer in case.model.explain(case.rows[:3]):
         found = answer["explanation"]
+        if "factors" not in found:
+            pytest.skip("This kind explains by words.")
         total = found["typical_probability"] + sum(one["contribution"] for one in found["factors"])
         assert total == pytest.approx(answer["probabilities"][answer["prediction"]], abs=1e-4)
 

@@ -14,16 +14,23 @@ _SMALLEST_SHARE = 0.1
 
 
 class Blending(Generic[Key]):
-    def __init__(self, scores: dict[Key, Floats], folds: Folds, members: list[Key] | None) -> None:
+    def __init__(
+        self,
+        scores: dict[Key, Floats],
+        folds: Folds,
+        members: list[Key] | None,
+        evenness: float = _EVENNESS,
+    ) -> None:
         """Without `members`, it drops the slightest until each has a fair share."""
-        self._folds = folds
+        self._folds, self._priors = folds, (evenness, folds.shrinkage)
         self.alone = {
-            key: fit_pool([one], folds.truth, folds.weights) for key, one in scores.items()
+            key: fit_pool([one], folds.truth, folds.weights, *self._priors)
+            for key, one in scores.items()
         }
         keys = list(members or scores)
         while True:
             self._parts = [self.alone[key].logits([scores[key]]) for key in keys]
-            pool = fit_pool(self._parts, folds.truth, folds.weights, _EVENNESS)
+            pool = fit_pool(self._parts, folds.truth, folds.weights, *self._priors)
             if (
                 members
                 or len(keys) == 1
@@ -44,6 +51,8 @@ class Blending(Generic[Key]):
         losses = np.zeros(len(truth))
         for fold in range(self._folds.count):
             inside = self._folds.fold == fold
-            pool = fit_pool(list(stacked[:, ~inside]), truth[~inside], weights[~inside], _EVENNESS)
+            pool = fit_pool(
+                list(stacked[:, ~inside]), truth[~inside], weights[~inside], *self._priors
+            )
             losses[inside] = pool.losses(list(stacked[:, inside]), truth[inside])
         return float(np.average(losses, weights=weights))

@@ -40,6 +40,6 @@ def train_bundle(
     seen_labels = prepared.label_identities[~prepared.holdout & prepared.rows.from_expert]
     bundle.seal(np.concatenate([rows.identities, seen_labels]))
 
-    evaluation = trainer.evaluate(predictor, prepared.as_recorded(prepared.holdout), prepared.data)
+    evaluation = trainer.evaluate(predictor, prepared.yardstick, prepared.data)
     write_report(report, manifest, prepared, training, evaluation)
     shutil.rmtree(job.study, ignore_errors=True)

@@ -25,9 +25,16 @@ class Pool:
 
 
 def fit_pool(
-    scores: Sequence[Floats], truth: Indices, weights: Floats, evenness: float = 0
+    scores: Sequence[Floats],
+    truth: Indices,
+    weights: Floats,
+    evenness: float = 0,
+    shrinkage: float = 0,
 ) -> Pool:
-    """The pool of least log loss. `evenness` draws the members' weights towards each other."""
+    """The pool of least log loss.
+
+    `evenness` draws the members' weights towards each other, and `shrinkage` the bias to zero.
+    """
     from scipy.optimize import minimize
 
     # Classes come first in memory, because sums along a short last axis are slow.
@@ -48,7 +55,9 @@ def fit_pool(
         uneven = point[:members] / spread - np.mean(point[:members] / spread)
         loss = -(logits * target).sum(axis=0) @ share + evenness / rows * uneven @ uneven
         slope = flat @ error.ravel() + 2 * evenness / rows * uneven / spread
-        return float(loss), np.concatenate([slope, error.sum(axis=1)])
+        pull = shrinkage / rows * point[members:]
+        bias_slope = error.sum(axis=1) + 2 * pull
+        return float(loss + pull @ point[members:]), np.concatenate([slope, bias_slope])
 
     start = np.concatenate([np.minimum(spread, 1) / members, np.zeros(classes)])
     bounds = [(0, None)] * members + [(None, None)] * classes

@@ -1,10 +1,11 @@
 """The training half of a kind's contract."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import BaseModel
@@ -36,6 +37,17 @@ class DataSet(BaseModel):
     facts: dict[str, Any] = {}  # whatever else the kind carries from reading to training
 
 
+Attached = Mapping[str, list[Table]]  # further files, by the option that brought them
+
+
+@dataclass
+class Understood:
+    data: DataSet
+    table: Table  # the records
+    labels: list[Any]  # None where a record has none
+    aside: dict[str, Table] = field(default_factory=dict)  # learned from, and never scored
+
+
 @dataclass
 class Rows:
     table: Table
@@ -55,6 +67,7 @@ class Rows:
 @dataclass(frozen=True)
 class Job:
     data: DataSet
+    aside: dict[str, Table]
     bundle: Path  # an empty folder for the weights
     study: Path  # survives a kill, so that the search resumes
     parent: Bundle | None  # in a retraining run: reuse what it tuned
@@ -107,12 +120,14 @@ class Sample:
 
 
 class Trainer(ABC):
+    attachments: ClassVar[tuple[str, ...]] = ()  # the options by which it takes further files
+
     def __init__(self, settings: Any) -> None:
         self.settings = settings
 
     @abstractmethod
-    def understand(self, table: Table) -> tuple[DataSet, list[Any]]:
-        """The file's roles and schema, and each row's label, or None where it has none."""
+    def understand(self, table: Table, attached: Attached) -> Understood:
+        """The file's roles and schema, its records and their labels."""
 
     @abstractmethod
     def settle(self, data: DataSet, verdicts: list[Any]) -> Any:

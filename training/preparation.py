@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -10,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from siterisk.arrays import Mask
+from siterisk.bundle import Bundle
 from siterisk.errors import SiteriskError
-from siterisk.identity import Identities, digest, in_holdout, record_keys, row_identities
+from siterisk.identity import Identities, digest, in_holdout, record_keys, row_identities, side_keys
 from siterisk.schema import RecordSchema
 from siterisk.settings import ModelSettings
 from siterisk.tables.reading import read_table
 from siterisk.tables.table import Table
-from training.contract import DataSet, Rows, Trainer, trainer_for
+from training.contract import DataSet, Job, Rows, Trainer, trainer_for
 
 FEWEST_HOLDOUT_ROWS = 2
 
@@ -30,16 +32,25 @@ class Prepared:
     recorded: list[Any]  # the file's own labels, whatever experts said since
     holdout: Mask
     label_identities: Identities  # of the record and verdict together; zero for other rows
+    aside: dict[str, Table]
 
     @property
     def training_side(self) -> Rows:
         return self.rows.where(~self.holdout)
 
-    def as_recorded(self, chosen: Mask) -> Rows:
-        """Those of the file's rows, with the file's labels: no label can move this yardstick."""
-        rows = self.rows.where(chosen)
-        rows.labels = [self.recorded[row] for row in np.flatnonzero(chosen)]
+    @property
+    def yardstick_rows(self) -> Mask:
+        return self.holdout & (np.arange(len(self.rows)) < len(self.recorded))
+
+    @property
+    def yardstick(self) -> Rows:
+        """The file's holdout rows with the file's labels, which no expert's label can move."""
+        rows = self.rows.where(self.yardstick_rows)
+        rows.labels = [self.recorded[row] for row in np.flatnonzero(self.yardstick_rows)]
         return rows
+
+    def job(self, bundle: Path, study: Path, parent: Bundle | None = None) -> Job:
+        return Job(self.data, self.aside, bundle, study, parent)
 
     def save(self, folder: Path) -> None:
         import pyarrow as pa
@@ -48,6 +59,8 @@ class Prepared:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "data.json").write_text(self.data.model_dump_json(indent=1), "utf-8")
         parquet.write_table(pa.table(self.rows.table.columns), folder / "records.parquet")
+        for name, table in self.aside.items():
+            parquet.write_table(pa.table(table.columns), folder / f"{name}.aside.parquet")
         labels = {"labels": self.rows.labels, "recorded": self.recorded}
         (folder / "labels.json").write_text(json.dumps(labels), "utf-8")
         split = {
@@ -61,29 +74,51 @@ class Prepared:
     def load(cls, folder: Path) -> "Prepared":
         from pyarrow import parquet
 
-        columns = {}
-        with parquet.ParquetFile(folder / "records.parquet") as file:
-            records = file.read()
-        for name, column in zip(records.column_names, records.columns, strict=True):
-            # Through the dictionary, rows that repeat a category share one string.
-            coded = column.combine_chunks().dictionary_encode()
-            texts = coded.dictionary.to_pylist()
-            columns[name] = [texts[code] for code in coded.indices.to_pylist()]
         with parquet.ParquetFile(folder / "split.parquet") as file:
             split = file.read().to_pydict()
         stored = json.loads((folder / "labels.json").read_bytes())
         label_identities = np.array(split["label_identity"], np.uint64)
-        table = Table(columns, len(label_identities), decimal=".")
+        table = _load_table(folder / "records.parquet")
         identities = np.array(split["identity"], np.uint64)
         rows = Rows(table, stored["labels"], identities, label_identities != 0)
         data = DataSet.model_validate_json((folder / "data.json").read_bytes())
-        return cls(data, rows, stored["recorded"], np.array(split["holdout"]), label_identities)
+        aside = {
+            path.name.partition(".")[0]: _load_table(path)
+            for path in sorted(folder.glob("*.aside.parquet"))
+        }
+        holdout = np.array(split["holdout"], bool)
+        return cls(data, rows, stored["recorded"], holdout, label_identities, aside)
 
 
-def prepare(file: Path, settings: ModelSettings, labels: list[dict[str, Any]]) -> Prepared:
-    trainer = trainer_for(settings)
-    table = read_table(file, settings.data.sheet, settings.data.dates)
-    data, recorded = trainer.understand(table)
+def _load_table(path: Path) -> Table:
+    from pyarrow import parquet
+
+    columns = {}
+    with parquet.ParquetFile(path) as file:
+        records = file.read()
+    for name, column in zip(records.column_names, records.columns, strict=True):
+        # Through the dictionary, rows that repeat a category share one string.
+        coded = column.combine_chunks().dictionary_encode()
+        texts = coded.dictionary.to_pylist()
+        columns[name] = [texts[code] for code in coded.indices.to_pylist()]
+    return Table(columns, records.num_rows, decimal=".")
+
+
+def prepare(
+    file: Path,
+    settings: ModelSettings,
+    labels: list[dict[str, Any]],
+    attached: Mapping[str, list[Path]] | None = None,
+) -> Prepared:
+    trainer, roles = trainer_for(settings), settings.data
+    for option in set(attached or ()) - set(trainer.attachments):
+        raise SiteriskError(f"A {settings.kind} model takes no `--{option}`. Drop it.")
+    tables = {
+        option: [read_table(path, None, roles.dates) for path in paths]
+        for option, paths in (attached or {}).items()
+    }
+    found = trainer.understand(read_table(file, roles.sheet, roles.dates), tables)
+    data, table, recorded = found.data, found.table, found.labels
     schema = data.record_schema
     if unlabelled := [row for row, label in enumerate(recorded) if label is None]:
         first = ", ".join(str((table.lines or [])[row]) for row in unlabelled[:5])
@@ -94,15 +129,21 @@ def prepare(file: Path, settings: ModelSettings, labels: list[dict[str, Any]]) -
     cleaned = schema.clean(table)
     cleaned.columns = table.columns | cleaned.columns
     identities = row_identities(schema, cleaned)
-    holdout = in_holdout(identities, settings.data.holdout)
-    if min(holdout.sum(), len(set(identities[~holdout])) // 2) < FEWEST_HOLDOUT_ROWS:
+    sides = side_keys(schema, cleaned, identities)
+    holdout = in_holdout(sides, roles.holdout)
+    if min(holdout.sum(), len(set(sides[~holdout])) // 2) < FEWEST_HOLDOUT_ROWS:
         raise SiteriskError(
             f"{file.name} has too few different rows to train on some and score on others. "
             "Bring more rows, or more columns."
         )
     rows = Rows(cleaned, list(recorded), identities, np.zeros(len(recorded), bool))
-    prepared = Prepared(data, rows, recorded, holdout, np.zeros(len(recorded), np.uint64))
+    unmarked = np.zeros(len(recorded), np.uint64)
+    prepared = Prepared(data, rows, recorded, holdout, unmarked, found.aside)
     _take_labels(prepared, _settled(trainer, data, labels))
+    if schema.text and len(rows) > len(recorded):
+        # A label on a text of the holdout must not bring that text into training.
+        added = side_keys(schema, rows.table, rows.identities)[len(recorded) :]
+        prepared.holdout[len(recorded) :] = np.isin(added, sides[holdout])
     return prepared
 
 

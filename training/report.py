@@ -14,6 +14,7 @@ from siterisk.bundle import Manifest
 from siterisk.schema import Field
 from siterisk.tables.table import Table
 from siterisk.tables.writing import write_table
+from siterisk.text.words import word_spans
 from training.contract import Evaluation, Training
 from training.figures import search_figure
 from training.preparation import Prepared
@@ -37,7 +38,7 @@ def write_report(
     best = np.minimum.accumulate([trial.loss for trial in completed]).tolist()
     search = {"trial": [trial.number for trial in completed], "best_loss": best}
     write_table([search], folder / "search.csv")
-    figures = found.figures | {"search": search_figure(training.trials)}
+    figures = found.figures | ({"search": search_figure(training.trials)} if completed else {})
     for name, figure in figures.items():
         (folder / "figures" / f"{name}.svg").write_text(figure, "utf-8")
 
@@ -60,10 +61,13 @@ def write_report(
 
 
 def _frequencies(field: Field, table: Table) -> list[tuple[str, float]]:
-    """The shares of the commonest categories, of ranges of numbers, or of years."""
+    """The shares of the commonest categories, of ranges of numbers or lengths, or of years."""
     values: list[Any] = [value for value in field.parse(table) if value is not None]
     if field.type == "date":
         counts = sorted(Counter(str(day.year) for day in values).items())[-_BARS:]
+    elif field.type == "text":
+        lengths = Counter(2 ** len(word_spans(text)).bit_length() for text in values)
+        counts = [(f"{top // 2} to {top - 1} words", n) for top, n in sorted(lengths.items())]
     elif field.type == "number" and len(set(values)) > _BARS:
         sizes, edges = np.histogram(values, _BARS)
         counts = [(f"{edges[at]:.4g} to {edges[at + 1]:.4g}", n) for at, n in enumerate(sizes)]

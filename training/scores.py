@@ -21,6 +21,11 @@ def mean_loss(losses: Floats, baseline_losses: Floats) -> Score:
     return score(mean, max(0, mean - margin), mean + margin, baseline_losses.mean())
 
 
+def lead(gains: Floats) -> float:
+    """The mean in standard errors."""
+    return float(gains.mean() / (gains.std() / len(gains) ** 0.5 + 1e-12))
+
+
 def confusion_matrix(truth: Indices, answers: Indices, classes: int) -> NDArray[Any]:
     """Rows are the truth, columns the answer."""
     return np.bincount(truth * classes + answers, minlength=classes**2).reshape(classes, classes)
@@ -35,7 +40,9 @@ def _measures(confusion: NDArray[Any], present: NDArray[Any]) -> dict[str, Float
         "f1": 2 * hits / np.maximum(actual + answered, 1e-9),
     }
     overall = {f"macro_{name}": part[..., present].mean(axis=-1) for name, part in by_class.items()}
-    return {"accuracy": hits.sum(axis=-1) / actual.sum(axis=-1)} | overall | by_class
+    rows = actual.sum(axis=-1)
+    overall["weighted_f1"] = (by_class["f1"] * actual).sum(axis=-1) / rows
+    return {"accuracy": hits.sum(axis=-1) / rows} | overall | by_class
 
 
 def class_scores(

@@ -23,11 +23,13 @@ class Folds:
         weights: Floats,
         identities: Identities,
         settings: TrainSettings,
-        threads: Executor,
+        threads: Executor | None,
+        shrinkage: float = 0,
     ) -> None:
         self.rows, self.truth, self.weights = rows, truth[rows], weights[rows]
         self.fold = assign_folds(identities[rows], self.truth, settings.folds, settings.seed)
-        self.count, self._threads = int(self.fold.max()) + 1, threads
+        self.count, self.shrinkage = int(self.fold.max()) + 1, shrinkage
+        self._map = threads.map if threads else map
 
     def attempt(
         self,
@@ -38,15 +40,13 @@ class Folds:
     ) -> Attempt:
         """A trial's loss is taken after calibration, as its scores will be served."""
         half = (self.count + 1) // 2
-        parts = list(self._threads.map(score_fold, range(half)))
-        early = self._loss(self._in_row_order(parts), self.fold < half)
+        parts = list(self._map(score_fold, range(half)))
+        early = self.loss(self._in_row_order(parts), self.fold < half)
         trial.report(early, step=0)
         if proposal.params is None and trial.should_prune():
             return Attempt(params, early, None)
-        scores = self._in_row_order(
-            [*parts, *self._threads.map(score_fold, range(half, self.count))]
-        )
-        return Attempt(params, self._loss(scores, self.fold >= 0), scores)
+        scores = self._in_row_order([*parts, *self._map(score_fold, range(half, self.count))])
+        return Attempt(params, self.loss(scores), scores)
 
     def _in_row_order(self, parts: list[Floats]) -> Floats:
         scores = np.zeros((len(self.rows), parts[0].shape[1]))
@@ -54,9 +54,9 @@ class Folds:
             scores[self.fold == fold] = part
         return scores
 
-    def _loss(self, scores: Floats, chosen: Mask) -> float:
-        truth, weights = self.truth[chosen], self.weights[chosen]
-        losses = fit_pool([scores[chosen]], truth, weights).losses([scores[chosen]], truth)
+    def loss(self, scores: Floats, chosen: Mask | slice = np.s_[:]) -> float:
+        truth, weights, members = self.truth[chosen], self.weights[chosen], [scores[chosen]]
+        losses = fit_pool(members, truth, weights, shrinkage=self.shrinkage).losses(members, truth)
         return float(np.average(losses, weights=weights))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pipelines.cli.shared import FILE, dates_option, given, output_option, sheet_option
+from pipelines.cli.shared import FILE, dates_option, given, output_option, say, sheet_option
 from siterisk.errors import SiteriskError
 
 
@@ -63,4 +63,31 @@ def assess(
     write_table([risk_register(load(name), read_table(file, sheet, dates), given(options))], output)
 
 
-COMMANDS = [predict, assess]
+@click.command()
+@click.argument("name")
+@click.argument("file", type=FILE)
+@click.option("-o", "--output", type=FILE, help="An .html file, in place of standard output.")
+@click.option("--type", metavar="TYPE", help="Explain this type, in place of the predicted one.")
+@sheet_option
+@dates_option
+def explain(
+    name: str, file: Path, output: Path | None, sheet: str | None, dates: Any, **options: Any
+) -> None:
+    """Show the words or factors behind each answer."""
+    from pipelines import explanations
+    from pipelines.predict import provenance
+    from siterisk.model import load
+    from siterisk.tables.reading import read_table
+
+    if output and output.suffix.lower() not in (".html", ".htm"):
+        raise SiteriskError("Explanations are written as a page. End the name of `-o` in .html.")
+    model, table = load(name), read_table(file, sheet, dates)
+    answers = model.predictor.answer("explain", table, given(options))
+    if output:
+        output.write_text(explanations.as_page(table, answers, provenance(model)), "utf-8")
+    else:
+        click.echo(explanations.as_text(table, answers))
+    say(provenance(model))
+
+
+COMMANDS = [predict, explain, assess]

@@ -30,6 +30,10 @@ def init(folder: Path) -> None:
 @click.option("--kind", help=f"One of: {', '.join(KINDS)}.")
 @click.option("--target", metavar="COL", help="The column to predict.")
 @click.option("--id", metavar="COL", help="The column that names each row.")
+@click.option("--text", metavar="COL", help="The column that holds the narrative.")
+@click.option("--context", metavar="COL", multiple=True, help="Render this column into the text.")
+@click.option("--precursors/--no-precursors", default=None, help="Cut each narrative's outcome.")
+@click.option("--extra", type=FILE, multiple=True, help="More narratives, for training only.")
 @click.option("--link", metavar="COL", multiple=True, help="Link the rows that share its value.")
 @click.option("--ignore", metavar="COL", multiple=True, help="Never use this column.")
 @click.option("--keep", metavar="COL", multiple=True, help="Use it though it looks like a leak.")
@@ -48,7 +52,8 @@ def add(name: str, file: Path | None, kind: str | None, levels: str | None, **ro
 
     if levels:
         roles["levels"] = [one.strip() for one in next(csv.reader([levels], skipinitialspace=True))]
-    prepared = add_model(Workspace.around(), name, file, kind, given(roles))
+    attached = {option: list(paths) for option in ("extra",) if (paths := roles.pop(option))}
+    prepared = add_model(Workspace.around(), name, file, kind, given(roles), attached)
     say(display.understood(prepared.data, len(prepared.rows)))
     say(f"Its settings are in params.yaml. Next: `siterisk train {name}`.")
 

@@ -8,9 +8,9 @@ import numpy as np
 from siterisk.arrays import Floats, Indices
 from siterisk.bundle import Bundle
 from siterisk.graph.features import GraphEncoder
+from siterisk.onnx import onnx_session
 from siterisk.severity.answers import SeverityPredictor
 from siterisk.severity.features import Encoded
-from siterisk.severity.scorers import onnx_session
 from siterisk.tables.table import Table
 
 # It holds what each group says to a newcomer, so it needs neither the rows nor torch.

@@ -1,20 +1,21 @@
 """What every severity model does once it has probabilities: answer, explain and assess."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from siterisk.arrays import Floats, Indices, Mask, log_losses, softmax
+from siterisk.arrays import Floats, Indices, softmax
 from siterisk.bundle import Bundle
-from siterisk.errors import SiteriskError, quoted, suggest
-from siterisk.predictor import Answer, Predictor
+from siterisk.classes.outcomes import needs_order
+from siterisk.classes.predictor import ClassPredictor
+from siterisk.classes.verdicts import Verdicts
+from siterisk.predictor import Answer
 from siterisk.settings import Section, validated
 from siterisk.severity.contributions import shapley_values
 from siterisk.severity.features import Encoded, Encoder
-from siterisk.severity.outcomes import Outcomes, needs_order
 from siterisk.severity.register import risk_register
 from siterisk.severity.settings import (
     AssessOptions,
@@ -22,14 +23,14 @@ from siterisk.severity.settings import (
     PredictOptions,
     SeverityTraining,
 )
-from siterisk.severity.verdicts import Verdicts
-from siterisk.tables.cells import category_key, tidy, to_text
+from siterisk.tables.cells import category_key, tidy
 from siterisk.tables.table import Table
 
-OUTCOMES, ENCODER, BACKGROUND = "outcomes.json", "encoder.json", "background.safetensors"
+ENCODER, BACKGROUND = "encoder.json", "background.safetensors"
 
 
-class SeverityPredictor(Predictor):
+class SeverityPredictor(ClassPredictor):
+    class_noun = "level"
     operations: ClassVar[dict[str, type[Section]]] = {
         "predict": PredictOptions,
         "explain": PredictOptions,
@@ -40,9 +41,7 @@ class SeverityPredictor(Predictor):
 
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle)
-        self.outcomes = Outcomes.model_validate_json((bundle.folder / OUTCOMES).read_bytes())
         self.encoder = self.encoder_type.model_validate_json((bundle.folder / ENCODER).read_bytes())
-        self._index = {category_key(level): at for at, level in enumerate(self.outcomes.levels)}
 
     @abstractmethod
     def logits(self, records: Encoded) -> Floats:
@@ -52,6 +51,9 @@ class SeverityPredictor(Predictor):
         """Probabilities at the training data's class shares."""
         distinct, place = records.distinct()
         return softmax(np.concatenate([self.logits(block) for block in distinct.blocks()]))[place]
+
+    def probabilities(self, table: Table) -> Floats:
+        return self.calibrated(self.encode(table))
 
     def encode(self, table: Table) -> Encoded:
         return self.encoder.encode(self.schema.parse(table))
@@ -114,26 +116,3 @@ class SeverityPredictor(Predictor):
         tolerance = training.risk_tolerance if options.tolerance is None else options.tolerance
         answers = self.predict(table, PredictOptions(scale=size))
         return risk_register(table, answers, self.outcomes, size, tolerance, options)
-
-    def label_schema(self) -> dict[str, Any]:
-        return {"type": "string", "enum": self.outcomes.levels}
-
-    def check_label(self, label: Any) -> str:
-        text, levels = to_text(label), self.outcomes.levels
-        if category_key(text) not in self._index:
-            raise SiteriskError(f"{quoted(text)} is not a level. {suggest(text, levels)}")
-        return levels[self._index[category_key(text)]]
-
-    def truth(self, labels: Sequence[Any]) -> Indices:
-        index = {label: self._index[category_key(self.check_label(label))] for label in set(labels)}
-        return np.array([index[label] for label in labels], dtype=np.intp)
-
-    def losses(self, table: Table, labels: Sequence[Any]) -> Floats:
-        return log_losses(self.calibrated(self.encode(table)), self.truth(labels))
-
-    def baseline_losses(self, labels: Sequence[Any]) -> Floats:
-        return -np.log(self.outcomes.shares)[self.truth(labels)]
-
-    def is_gravest(self, labels: Sequence[Any]) -> Mask | None:
-        gravest = len(self.outcomes.levels) - 1
-        return self.truth(labels) == gravest if self.outcomes.ordered else None

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from siterisk.severity.outcomes import TERMS
+from siterisk.severity.terms import TERMS
 
 Triangle = tuple[float, float, float]
 

@@ -8,13 +8,13 @@ from pydantic import BaseModel
 
 from siterisk.arrays import Floats, softmax
 from siterisk.bundle import Bundle
+from siterisk.classes.verdicts import Verdicts
 from siterisk.predictor import Answer
 from siterisk.settings import Section
 from siterisk.severity.answers import SeverityPredictor
 from siterisk.severity.features import Encoded
 from siterisk.severity.scorers import Scorer, open_scorer
 from siterisk.severity.settings import ExplainOptions, PredictOptions
-from siterisk.severity.verdicts import Verdicts
 from siterisk.tables.table import Table
 
 BLEND = "blend.json"

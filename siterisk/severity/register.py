@@ -3,11 +3,12 @@
 import re
 from math import ceil
 
+from siterisk.classes.outcomes import Outcomes
 from siterisk.errors import SiteriskError, quoted, suggest
 from siterisk.predictor import Answer
 from siterisk.severity.fusion import expert_position, fuse, model_position
-from siterisk.severity.outcomes import TERMS, Outcomes
 from siterisk.severity.settings import AssessOptions
+from siterisk.severity.terms import TERMS
 from siterisk.tables.cells import category_key
 from siterisk.tables.table import Table
 

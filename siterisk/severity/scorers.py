@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from siterisk.arrays import Floats
+from siterisk.onnx import onnx_session
 from siterisk.severity.features import Matrix
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -27,16 +28,6 @@ def open_scorer(path: Path, gives_shares: bool) -> Scorer:
 
         raw = array_scorer(load_file(path))
     return (lambda inputs: log_of_shares(raw(inputs))) if gives_shares else raw
-
-
-def onnx_session(path: Path) -> Any:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    # One thread sums the trees in one order, so a row scores the same alone and in a batch.
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
 def _onnx_scorer(path: Path) -> Scorer:

@@ -1,12 +1,13 @@
 """Settings and request options of the severity kind."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field, field_validator
 
+from siterisk.classes.settings import ClassTraining
 from siterisk.errors import quoted, suggest
-from siterisk.schema import FieldType
-from siterisk.settings import DataSettings, ModelSettings, Section, TrainSettings
+from siterisk.schema import ColumnType
+from siterisk.settings import DataSettings, ModelSettings, Section
 from siterisk.tables.cells import fold
 
 CONTENDERS = (
@@ -31,7 +32,7 @@ class AccidentData(DataSettings):
     """Mildest first; empty takes the order from their names."""
     keep: list[str] = []
     """Columns to use although they look like leaks."""
-    types: dict[str, FieldType] = {}
+    types: dict[str, ColumnType] = {}
     """category, number or date, where a column was misread."""
 
     @field_validator("levels")
@@ -42,15 +43,9 @@ class AccidentData(DataSettings):
         return levels
 
 
-class SeverityTraining(TrainSettings):
-    """What turns probabilities into answers, whichever model gave them."""
-
-    error_rate: float = Field(0.1, gt=0, lt=1)
-    """Most errors allowed among answers not marked needs_review."""
+class SeverityTraining(ClassTraining):
     miss_cost: float = Field(1, ge=1)
     """Cost of too mild an answer, where too grave a one costs 1."""
-    class_shares: dict[str, Annotated[float, Field(gt=0)]] = {}
-    """Your own share of each level, if the data's differ."""
     scales: list[list[list[str]]] = []
     """Groupings for coarser scales, such as [[[a, b], [c]]]."""
     risk_tolerance: float = Field(0.25, ge=0, le=1)

@@ -12,7 +12,7 @@ from siterisk.settings import Policy
 from siterisk.store.decisions import Action
 from tests.support import accidents, write_rows
 from training.bundling import train_bundle
-from training.contract import Job, Training
+from training.contract import Training
 from training.preparation import Prepared, prepare
 from training.severity.sample import LEVELS
 
@@ -41,7 +41,7 @@ def make(tmp_path_factory):
         prepared = prepare(write_rows(folder / "a.csv", rows), settings, labels)
         hashes = dict.fromkeys(["data_hash", "settings_hash", "labels_hash", "bundle_hash"], "")
         version = Version("m", number, "", folder, Lineage(**hashes, label_count=len(labels)))
-        job = Job(prepared.data, version.bundle, folder / "study", None)
+        job = prepared.job(version.bundle, folder / "study")
         train_bundle("m", settings, prepared, job, folder / "report")
         training = Training.model_validate_json((folder / "report/training.json").read_bytes())
         return Candidate(version, prepared, training)

@@ -9,9 +9,10 @@ from siterisk.predictor import Predictor
 from siterisk.schema import RecordSchema, Values
 from siterisk.tables.cells import fold
 from siterisk.tables.table import Table
+from training.classes.trainer import Result
 from training.contract import DataSet, Evaluation, Job, Rows
 from training.severity.accidents import understand_accidents
-from training.severity.base import Accidents, Result, SeverityTrainer
+from training.severity.base import Accidents, SeverityTrainer
 
 
 class GraphTrainer(SeverityTrainer):

@@ -14,9 +14,10 @@ from threadpoolctl import threadpool_limits
 from siterisk.graph.features import GraphEncoder
 from siterisk.graph.predictor import NETWORK
 from siterisk.graph.settings import GraphTraining
-from siterisk.severity.scorers import onnx_session
+from siterisk.onnx import onnx_session
 from training.blending import Blending
 from training.calibration import Pool, fit_pool
+from training.classes.trainer import Result
 from training.contract import Job, TrialRecord
 from training.graph.cliques import sampling_order
 from training.graph.comparison import compare
@@ -24,7 +25,7 @@ from training.graph.export import networks_to_onnx
 from training.graph.fitting import MOST_NODES, Fitted, Graph, fit_network
 from training.graph.summary import MOST_DRAWN, SUMMARY, Groups, Summary
 from training.search import Attempt, Proposal, Range, Search, Space, choose_params, starting_params
-from training.severity.base import Accidents, Result
+from training.severity.base import Accidents
 from training.validation import Folds, median_milliseconds
 
 SPACE: Space = {

@@ -6,12 +6,11 @@ from siterisk.errors import SiteriskError, quoted
 from siterisk.schema import RecordSchema
 from siterisk.severity.settings import AccidentData
 from siterisk.tables.table import Table
+from training.classes.names import require_enough
 from training.contract import ColumnRole, DataSet
 from training.severity.columns import infer_field
 from training.severity.leaks import examine
 from training.severity.levels import read_levels
-
-FEWEST_ROWS = 30
 
 
 def understand_accidents(table: Table, settings: AccidentData) -> tuple[DataSet, list[str | None]]:
@@ -27,11 +26,7 @@ def understand_accidents(table: Table, settings: AccidentData) -> tuple[DataSet,
 
     levels, ordered, labels = read_levels(table, target, settings.levels)
     labelled = [row for row, label in enumerate(labels) if label is not None]
-    if len(labelled) < FEWEST_ROWS:
-        raise SiteriskError(
-            f"{table.source} has {len(labelled)} rows with a target, and training needs at "
-            f"least {FEWEST_ROWS}. Bring more; several hundred give a useful model."
-        )
+    require_enough(table, len(labelled))
     if len(labelled) < len(table):
         table = table.take(labelled)
     index = {level: at for at, level in enumerate(levels)}

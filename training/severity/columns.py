@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from siterisk.schema import Field, FieldType, RecordSchema, Values
+from siterisk.schema import ColumnType, Field, RecordSchema, Values
 from siterisk.tables.cells import (
     AmbiguousCellError,
     category_key,
@@ -19,13 +19,13 @@ _READABLE_SHARE = 0.9
 _MOST_STRAY_SPELLINGS = 50
 
 
-def infer_field(table: Table, name: str, given: FieldType | None) -> Field:
+def infer_field(table: Table, name: str, given: ColumnType | None) -> Field:
     """A number or date column may hold a few stray words. They count as missing, and are named."""
     counts = Counter(table.columns[name])
     filled = {cell: n for cell, n in counts.items() if not is_blank_quantity(category_key(cell))}
     order = table.dates or date_order(filled)
 
-    def reads_as(field_type: FieldType, cell: str) -> bool:
+    def reads_as(field_type: ColumnType, cell: str) -> bool:
         try:
             if field_type == "date":
                 return read_date(cell, order) is not None
@@ -35,7 +35,7 @@ def infer_field(table: Table, name: str, given: FieldType | None) -> Field:
         except AmbiguousCellError:
             return True  # parsing the column then stops with the remedy
 
-    candidates: list[FieldType] = ["number", "date"]
+    candidates: list[ColumnType] = ["number", "date"]
     if _NAMES_A_DATE.search(name):  # only the name tells Excel's day numbers from others
         candidates.reverse()
     for field_type in candidates:

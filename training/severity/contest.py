@@ -16,9 +16,10 @@ from siterisk.severity.predictor import BLEND, Blend, Member
 from siterisk.severity.scorers import open_scorer
 from siterisk.severity.settings import BlendTraining
 from training.blending import Blending
+from training.classes.trainer import Result
 from training.contract import Job, TrialRecord
 from training.search import Attempt, Proposal, Search, choose_params
-from training.severity.base import Accidents, Result
+from training.severity.base import Accidents
 from training.severity.contenders import (
     CONTENDERS,
     most_promising,

@@ -1,13 +1,14 @@
 """Finds the levels of severity, their order, and their coarser groupings."""
 
 import re
-from collections import Counter
 from itertools import pairwise
 
-from siterisk.errors import SiteriskError, quoted, suggest
-from siterisk.severity.outcomes import TERMS, Scale, needs_order
+from siterisk.classes.outcomes import Scale, needs_order
+from siterisk.errors import SiteriskError
+from siterisk.severity.terms import TERMS
 from siterisk.tables.cells import category_key, tidy
 from siterisk.tables.table import Table
+from training.classes.names import read_classes
 
 MOST_LEVELS = 6
 
@@ -63,31 +64,9 @@ def read_levels(
     table: Table, target: str, given: list[str]
 ) -> tuple[list[str], bool, list[str | None]]:
     """The levels, whether their order is known, and each row's level."""
-    cells = table.columns[target]
-    spelling = {category_key(level): level for level in given}
-    counts = Counter(cells)
-    for cell, _ in counts.most_common():
-        key = category_key(cell)
-        if key and key not in spelling:
-            if given:
-                hint = suggest(cell, given)
-                problem = f"{quoted(cell)} is not among the levels. {hint} Or add it to `--levels`"
-                raise table.fault(cells.index(cell), target, problem)
-            spelling[key] = key if re.fullmatch(r"[\d.,]+", key) else tidy(cell)
-    levels = list(spelling.values())
-    present = {category_key(cell) for cell in counts} - {""}
-    if not 2 <= len(present) <= MOST_LEVELS:
-        listed = ", ".join(quoted(spelling[key], 30) for key in sorted(present)[:8]) or "none"
-        raise SiteriskError(
-            f"The target {quoted(target)} must hold 2 to {MOST_LEVELS} levels, and holds "
-            f"{len(present):,} ({listed}{', …' if len(present) > 8 else ''}). "
-            + ("Bring accidents of other levels" if len(present) < 2 else "Merge similar ones")
-            + ", or choose another `--target`."
-        )
+    levels, labels = read_classes(table, target, given, MOST_LEVELS, "level")
     ordered = given or natural_order(levels)
-    level_of = {cell: spelling.get(category_key(cell)) for cell in counts}
-    in_order = ordered or sorted(levels, key=category_key)
-    return in_order, ordered is not None, [level_of[cell] for cell in cells]
+    return ordered or sorted(levels, key=category_key), ordered is not None, labels
 
 
 def build_scales(

@@ -1,7 +1,8 @@
 """The severity kind's trainer. Reading a table needs none of the libraries that fit it."""
 
+from training.classes.trainer import Result
 from training.contract import Job
-from training.severity.base import Accidents, Result, SeverityTrainer
+from training.severity.base import Accidents, SeverityTrainer
 
 
 class BlendTrainer(SeverityTrainer):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siterisk.severity.fusion import MODEL_SETS, expert_position, fuse, memberships, model_position
-from siterisk.severity.outcomes import TERMS
 from siterisk.severity.register import priority
+from siterisk.severity.terms import TERMS
 
 SIZES = st.integers(2, 6)
 POSITIONS = st.floats(0, 8)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from siterisk.arrays import Floats
+from siterisk.classes.outcomes import Outcomes, Scale
 from siterisk.predictor import Answer
-from siterisk.severity.outcomes import Outcomes, Scale
 
 
 class Verdicts:

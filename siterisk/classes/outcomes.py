@@ -1,4 +1,4 @@
-"""The levels of severity, and how probabilities over them become an answer."""
+"""The classes, and how probabilities over them become an answer."""
 
 from functools import cached_property
 from typing import Any
@@ -9,14 +9,6 @@ from pydantic import BaseModel
 
 from siterisk.arrays import Floats, Indices
 from siterisk.errors import SiteriskError
-
-TERMS = {
-    2: ["low", "high"],
-    3: ["low", "medium", "high"],
-    4: ["very low", "low", "medium", "high"],
-    5: ["very low", "low", "medium", "high", "very high"],
-    6: ["very low", "low", "medium", "high", "very high", "extreme"],
-}
 
 
 def needs_order(what: str) -> SiteriskError:

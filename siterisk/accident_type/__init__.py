@@ -1,0 +1,1 @@
+"""The accident-type kind: what kind of accident a text describes."""

@@ -1,0 +1,54 @@
+"""The labels and losses of a model that answers with one of several classes."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from siterisk.arrays import Floats, Indices, Mask, log_losses
+from siterisk.bundle import Bundle
+from siterisk.classes.outcomes import Outcomes
+from siterisk.errors import SiteriskError, quoted, suggest
+from siterisk.predictor import Predictor
+from siterisk.tables.cells import category_key, to_text
+from siterisk.tables.table import Table
+
+OUTCOMES = "outcomes.json"
+
+
+class ClassPredictor(Predictor):
+    class_noun: ClassVar[str]
+
+    def __init__(self, bundle: Bundle) -> None:
+        super().__init__(bundle)
+        self.outcomes = Outcomes.model_validate_json((bundle.folder / OUTCOMES).read_bytes())
+        self._index = {category_key(level): at for at, level in enumerate(self.outcomes.levels)}
+
+    @abstractmethod
+    def probabilities(self, table: Table) -> Floats:
+        """Calibrated, at the training data's class shares."""
+
+    def label_schema(self) -> dict[str, Any]:
+        return {"type": "string", "enum": self.outcomes.levels}
+
+    def check_label(self, label: Any) -> str:
+        text, levels = to_text(label), self.outcomes.levels
+        if category_key(text) not in self._index:
+            hint = suggest(text, levels)
+            raise SiteriskError(f"{quoted(text)} is not a {self.class_noun}. {hint}")
+        return levels[self._index[category_key(text)]]
+
+    def truth(self, labels: Sequence[Any]) -> Indices:
+        index = {label: self._index[category_key(self.check_label(label))] for label in set(labels)}
+        return np.array([index[label] for label in labels], dtype=np.intp)
+
+    def losses(self, table: Table, labels: Sequence[Any]) -> Floats:
+        return log_losses(self.probabilities(table), self.truth(labels))
+
+    def baseline_losses(self, labels: Sequence[Any]) -> Floats:
+        return -np.log(self.outcomes.shares)[self.truth(labels)]
+
+    def is_gravest(self, labels: Sequence[Any]) -> Mask | None:
+        gravest = len(self.outcomes.levels) - 1
+        return self.truth(labels) == gravest if self.outcomes.ordered else None

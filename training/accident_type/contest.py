@@ -1,0 +1,178 @@
+"""Tunes each contender on one validation split, picks what to serve, and finishes that."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import optuna
+
+from siterisk.accident_type.members import LINEAR, Member, open_scorer, score_records
+from siterisk.accident_type.settings import NarrativeTraining
+from siterisk.arrays import Mask
+from siterisk.identity import Identities, digest
+from training.accident_type.bases import contenders_and_bases
+from training.accident_type.corpus import Corpus
+from training.accident_type.learner import Learner, Watch, new_learner
+from training.blending import Blending
+from training.classes.trainer import Result
+from training.contract import Job, TrialRecord
+from training.search import Attempt, Proposal, Search, assign_folds, choose_params, starting_params
+from training.validation import Folds, median_milliseconds
+
+_LINEAR_TRIALS = 3  # for each of a network's
+_SEARCH_SHARE = 0.7  # of the time; the rest is for the validation rows and the export
+# One split is too small to set a free bias for each type, but members differ too much to be even.
+_BIAS_SHRINKAGE, _EVENNESS = 4, 10
+
+
+@dataclass
+class _Entrant:
+    learner: Learner
+    search: Search
+    folder: Path
+
+    @property
+    def best(self) -> TrialRecord:
+        return min(self.search.completed(), key=lambda trial: trial.loss)
+
+
+class Contest:
+    def __init__(
+        self,
+        corpus: Corpus,
+        sides: Identities,
+        from_expert: Mask,
+        settings: NarrativeTraining,
+        job: Job,
+        inherited: list[Member],
+    ) -> None:
+        self.corpus, self.settings, self.job = corpus, settings, job
+        self.inherited = {member.contender: member for member in inherited}
+        self.deadline = time.monotonic() + settings.seconds
+        self.notes: list[str] = []
+        truth = corpus.truth[: corpus.own]
+        held = assign_folds(sides, truth, settings.folds, settings.seed) == 0
+        # The gate needs an answer to each expert's label from a model that had not seen it.
+        validated = np.flatnonzero(held | from_expert)
+        self.folds = Folds(validated, truth, corpus.weights, sides, settings, None, _BIAS_SHRINKAGE)
+        self.fitted = np.setdiff1d(corpus.everyone, validated)
+
+    def run(self) -> tuple[list[Member], list[float], Result]:
+        """The members that it exported, their blend's bias, and how they validated."""
+        bases = contenders_and_bases(
+            self.settings, self.corpus.narratives, self.inherited, self.notes
+        )
+        entrants = {}
+        for place, (name, (base, revision)) in enumerate(bases.items()):
+            learner = new_learner(name, self.corpus, self.settings, base, revision)
+            # The linear ones come first, and leave the networks nearly all of their share.
+            left = self.deadline - (1 - _SEARCH_SHARE) * self.settings.seconds - time.monotonic()
+            entrants[name] = self._search(learner, max(left, 1) / (len(bases) - place))
+        blending, leaderboard = self._choose(entrants)
+        members = []
+        for place, (name, weight) in enumerate(blending.weights.items()):
+            entrant, learner = entrants[name], entrants[name].learner
+            learner.restore(entrant.best.params, entrant.folder / str(entrant.best.number))
+            seconds = (self.deadline - time.monotonic()) / (len(blending.weights) - place)
+            watch = Watch(
+                max(seconds, entrant.best.seconds / 2), entrant.folder / "last.safetensors"
+            )
+            learner.absorb(self.corpus.readable(self.folds.rows), self.fitted, watch)
+            learner.export(self.job.bundle)
+            origin = {"base": learner.base, "revision": learner.revision}
+            members.append(
+                Member(contender=name, params=entrant.best.params, weight=weight, **origin)
+            )
+            leaderboard[name] |= {
+                "latency_ms": self._latency(name),
+                "share_of_blend": blending.shares[name],
+            }
+        if hurried := [name for name, entrant in entrants.items() if entrant.learner.hurried]:
+            self.notes.append(f"The time cap shortened the training of: {', '.join(hurried)}.")
+        self.notes.append(f"It serves: {', '.join(blending.weights)}.")
+        trials = [trial for entrant in entrants.values() for trial in entrant.search.trials]
+        account = {
+            "trials": [trial.model_copy(update={"number": at}) for at, trial in enumerate(trials)],
+            "leaderboard": sorted(leaderboard.values(), key=lambda row: row["log_loss"]),
+            "notes": self.notes,
+        }
+        return (
+            members,
+            blending.bias.tolist(),
+            Result(self.folds.rows, blending.probabilities, account),
+        )
+
+    def _search(self, learner: Learner, seconds: float) -> _Entrant:
+        name, folds = learner.name, self.folds
+        folder = self.job.study / name
+        search = Search(folder, self.settings.seed, unpruned_trials=1)
+        first = self.inherited[name].params if self.inherited else starting_params(learner.space())
+
+        def attempt(trial: optuna.Trial, proposal: Proposal) -> Attempt:
+            params = choose_params(trial, proposal, learner.space())
+            own = folder / str(len(search.trials))
+            own.mkdir(exist_ok=True)
+            early = []
+
+            def is_hopeless() -> bool:
+                early.append(folds.loss(learner.scores(folds.rows)))
+                trial.report(early[0], step=0)
+                return trial.should_prune()
+
+            checkpoint = own / f"{digest(str(params))}.safetensors"
+            limit = max(seconds - search.seconds, 1)
+            watch = Watch(limit, checkpoint, is_hopeless if trials > 1 else lambda: False)
+            if not learner.fit(params, self.fitted, watch):
+                return Attempt(params, early[0], None)
+            learner.keep(own)
+            scores = learner.scores(folds.rows)
+            return Attempt(params, folds.loss(scores), scores)
+
+        trials = (
+            1
+            if self.inherited
+            else self.settings.trials * (_LINEAR_TRIALS if name in LINEAR else 1)
+        )
+        search.run(lambda done: Proposal(name, None if done else first), attempt, trials, seconds)
+        if len(search.trials) < trials:
+            self.notes.append(
+                f"The time cap ended the search of {name} after {len(search.trials)} trials."
+            )
+        return _Entrant(learner, search, folder)
+
+    def _choose(
+        self, entrants: dict[str, _Entrant]
+    ) -> tuple[Blending[str], dict[str, dict[str, Any]]]:
+        scores = {name: one.search.scores(one.best) for name, one in entrants.items()}
+        options = {name: Blending({name: scores[name]}, self.folds, None) for name in scores}
+        if len(scores) > 1:
+            # The two linear ones say much the same, so the weaker stays out.
+            linear = sorted(
+                set(LINEAR) & set(scores), key=lambda name: (entrants[name].best.loss, name)
+            )
+            wanted = {name: one for name, one in scores.items() if name not in linear[1:]}
+            kept = list(self.inherited) or None
+            options["blend"] = Blending(
+                wanted if len(wanted) > 1 else scores, self.folds, kept, _EVENNESS
+            )
+        leaderboard: dict[str, dict[str, Any]] = {}
+        for name, option in options.items():
+            leaderboard[name] = {
+                "contender": name,
+                "log_loss": option.loss(),
+                "fit_seconds": sum(entrants[member].best.seconds for member in option.weights),
+            }
+            if name in entrants:
+                leaderboard[name]["trials"] = len(entrants[name].search.trials)
+        served: str = "blend" if self.inherited else self.settings.serve
+        if served not in options:
+            served = min(options, key=lambda name: leaderboard[name]["log_loss"])
+        leaderboard[served]["contender"] += " (served)"
+        return options[served], leaderboard
+
+    def _latency(self, name: str) -> float:
+        scorer = open_scorer(self.job.bundle, name)
+        typical = sorted(self.corpus.records[:99], key=lambda one: sum(map(len, one)))
+        return median_milliseconds(lambda: score_records(scorer, [typical[len(typical) // 2]]))

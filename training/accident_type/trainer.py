@@ -1,0 +1,115 @@
+"""The accident-type kind's trainer. Reading a table needs no torch."""
+
+import shutil
+
+import numpy as np
+from safetensors.numpy import save
+
+from siterisk.accident_type.familiarity import FAMILIARITY
+from siterisk.accident_type.members import RECIPE, Recipe
+from siterisk.accident_type.predictor import AccidentTypePredictor
+from siterisk.accident_type.reading import Reading
+from siterisk.arrays import Mask, log_losses
+from siterisk.classes.predictor import OUTCOMES
+from siterisk.identity import digest, side_keys
+from siterisk.predictor import Predictor
+from siterisk.tables.table import Table
+from training.accident_type.corpus import Corpus, familiarity_arrays, passage_words
+from training.accident_type.narratives import TYPE, reading_of, understand_narratives
+from training.classes.trainer import ClassTrainer, class_numbers
+from training.contract import Attached, DataSet, Evaluation, Job, Rows, Training, Understood
+
+_LABELS = "labels.npy"  # a hash of each expert's row with its label
+
+
+class AccidentTypeTrainer(ClassTrainer):
+    attachments = ("extra",)
+
+    def understand(self, table: Table, attached: Attached) -> Understood:
+        found = understand_narratives(table, attached.get("extra", []), self.settings.data)
+        self.outcomes(found.data, [])  # a faulty setting stops us before the search
+        return found
+
+    def train(self, rows: Rows, job: Job) -> Training:
+        parent = job.parent and Recipe.model_validate_json(
+            (job.parent.folder / RECIPE).read_bytes()
+        )
+        reading = parent.reading if parent else self._reading(rows, job)
+        corpus = self._corpus(reading, rows, job)
+        pairs = zip(rows.identities, rows.labels, strict=True)
+        marks = np.array([digest(f"{row} {label}") for row, label in pairs], np.uint64)
+        np.save(job.bundle / _LABELS, marks[rows.from_expert])
+        (job.bundle / FAMILIARITY).write_bytes(save(familiarity_arrays(corpus.narratives)))
+
+        learned = np.load(job.parent.folder / _LABELS) if job.parent else marks[:0]
+        # A network cannot unlearn a withdrawn label, so then it starts from its base again.
+        if parent and np.isin(learned, marks[rows.from_expert]).all():
+            recipe = parent
+            training = self._continued(
+                parent, corpus, rows, rows.from_expert & ~np.isin(marks, learned), job
+            )
+        else:
+            recipe, training = self._afresh(reading, parent, corpus, rows, job)
+        (job.bundle / RECIPE).write_text(recipe.model_dump_json(indent=1), "utf-8")
+        training.trained_on["task"] = (
+            "suggests a type from what came before the outcome"
+            if reading.outcome_cues
+            else "codes accidents that have happened, and predicts none"
+        )
+        if job.aside:
+            training.trained_on["extra_rows"] = len(job.aside["extra"])
+        return training
+
+    def _reading(self, rows: Rows, job: Job) -> Reading:
+        reading = reading_of(job.data.record_schema, self.settings.data)
+        reading.passage_words = passage_words(reading.narratives(rows.table))
+        return reading
+
+    def _corpus(self, reading: Reading, rows: Rows, job: Job) -> Corpus:
+        tables = [rows.table, *job.aside.values()]
+        labels = rows.labels + [label for table in tables[1:] for label in table.columns[TYPE]]
+        truth, classes = class_numbers(job.data, labels), len(job.data.facts["levels"])
+        return Corpus.of(reading, tables, truth, self.weights(rows), classes)
+
+    def _afresh(
+        self, reading: Reading, parent: Recipe | None, corpus: Corpus, rows: Rows, job: Job
+    ) -> tuple[Recipe, Training]:
+        from training.accident_type.contest import Contest
+
+        schema = job.data.record_schema
+        sides, inherited = (
+            side_keys(schema, rows.table, rows.identities),
+            parent.members if parent else [],
+        )
+        contest = Contest(corpus, sides, rows.from_expert, self.settings.train, job, inherited)
+        members, bias, result = contest.run()
+        training = self.finish(job, rows, schema, result)
+        lead = training.lead_over_baseline
+        return Recipe(
+            reading=reading, members=members, bias=bias, lead_over_baseline=lead
+        ), training
+
+    def _continued(
+        self, parent: Recipe, corpus: Corpus, rows: Rows, new: Mask, job: Job
+    ) -> Training:
+        """The champion has seen every other row, so its calibration and threshold stand."""
+        from training.accident_type.retraining import teach
+
+        assert job.parent
+        shutil.copyfile(job.parent.folder / OUTCOMES, job.bundle / OUTCOMES)
+        probabilities = teach(parent, corpus, np.flatnonzero(new), self.settings.train, job)
+        losses = np.zeros(len(rows))
+        losses[new] = log_losses(probabilities, corpus.truth[: corpus.own][new])
+        return Training(
+            record_schema=job.data.record_schema,
+            trained_on=self.shares(job.data, rows.labels),
+            expert_losses=losses[rows.from_expert].tolist(),
+            lead_over_baseline=parent.lead_over_baseline,
+            notes=[f"It went on from the champion, with {new.sum():,} new labels."],
+        )
+
+    def evaluate(self, predictor: Predictor, holdout: Rows, data: DataSet) -> Evaluation:
+        from training.accident_type.evaluation import evaluate
+
+        assert isinstance(predictor, AccidentTypePredictor)
+        return evaluate(predictor, holdout, data, self.settings.train.error_rate)
