@@ -14,7 +14,8 @@ from siterisk.params import read_entries, write_model
 from siterisk.settings import ModelSettings
 from siterisk.tables.reading import read_chunks
 from siterisk.workspace import Workspace, check_model_name
-from training.preparation import Prepared, prepare
+from training.contract import trainer_for
+from training.preparation import Prepared, prepare, with_shipped
 
 Files = dict[str, list[Path]]
 
@@ -30,20 +31,19 @@ def add_model(
     """Changes nothing until the file has been read and understood."""
     check_model_name(name)
     with workspace.lock("dvc", waiting_for="another siterisk command"):
-        if file is None and not workspace.data(name).exists():
-            raise SiteriskError(f"Name the file to learn from: `siterisk add {name} FILE`.")
-        source = file or data_file(workspace, name)
+        source = file or (data_file(workspace, name) if workspace.data(name).exists() else None)
         settings = _settings(read_entries(workspace), name, kind, roles, source)
         further = attached_files(workspace, name) | (attached or {})
         prepared = prepare(source, settings, [], further)
-        if file is not None or attached:
-            _track(workspace, name, source, further)
+        if file or attached or not workspace.data(name).exists():
+            # With copies of what is shipped, for the user to edit and DVC to version.
+            _track(workspace, name, source, with_shipped(trainer_for(settings), further))
         write_model(workspace, name, settings)
     return prepared
 
 
 def _settings(
-    entries: dict[str, Any], name: str, kind: str | None, roles: dict[str, Any], file: Path
+    entries: dict[str, Any], name: str, kind: str | None, roles: dict[str, Any], file: Path | None
 ) -> ModelSettings:
     for other in entries:
         if other != name and other.casefold() == name.casefold():
@@ -56,11 +56,12 @@ def _settings(
     if kind not in (None, earlier.kind):
         raise SiteriskError(f"{name} is a {earlier.kind} model. Give the new one another name.")
     entry = earlier.model_dump()
-    if file.suffix.lower() == ".csv":
+    if file and file.suffix.lower() == ".csv":
         entry["data"]["sheet"] = None
-    # A newer file need not have the columns that were left out of the last.
-    header = next(read_chunks(file, roles.get("sheet", entry["data"]["sheet"])))
-    entry["data"]["ignore"] = list(filter(header.find, earlier.data.ignore))
+    if file:
+        # A newer file need not have the columns that were left out of the last.
+        header = next(read_chunks(file, roles.get("sheet", entry["data"]["sheet"])))
+        entry["data"]["ignore"] = list(filter(header.find, earlier.data.ignore))
     return _checked(entry | {"data": entry["data"] | roles})
 
 
@@ -71,7 +72,7 @@ def _checked(entry: dict[str, Any]) -> ModelSettings:
         raise SiteriskError(str(error).replace(".data.", "--").replace(".data: ", "")) from None
 
 
-def _track(workspace: Workspace, name: str, file: Path, attached: Files) -> None:
+def _track(workspace: Workspace, name: str, file: Path | None, attached: Files) -> None:
     folder, snapshot = workspace.data(name), workspace.snapshot(name)
     if not (snapshot / LABELS).exists():
         write_labels(snapshot, [])
@@ -79,7 +80,8 @@ def _track(workspace: Workspace, name: str, file: Path, attached: Files) -> None
     with TemporaryDirectory(dir=workspace.store("locks").parent) as aside:
         new, old = Path(aside, "new"), Path(aside, "old")
         new.mkdir()
-        shutil.copyfile(file, new / file.name)
+        if file:
+            shutil.copyfile(file, new / file.name)
         for option, paths in attached.items():
             if len({path.name.casefold() for path in paths}) < len(paths):
                 raise SiteriskError(f"Two files of `--{option}` have one name. Rename one.")

@@ -8,7 +8,6 @@ from pipelines.add import add_model
 from pipelines.init import init_workspace
 from siterisk.kinds import KINDS
 from siterisk.params import read_entries, read_models, write_model
-from siterisk.tables.writing import write_table
 from siterisk.workspace import Workspace
 
 
@@ -20,9 +19,8 @@ def demo_workspace(folder: Path) -> Workspace:
         sample = resolve_name(parts.sample)()
         if sample.name not in read_entries(workspace):
             with TemporaryDirectory() as temporary:
-                file = Path(temporary, f"{sample.name}.csv")
-                write_table([sample.columns], file)
-                add_model(workspace, sample.name, file, kind, sample.data)
+                file, attached = sample.write(Path(temporary))
+                add_model(workspace, sample.name, file, kind, sample.data, attached)
             settings = read_models(workspace, sample.name)[sample.name]
             settings.train = settings.train.model_copy(update=sample.train)
             write_model(workspace, sample.name, settings)

@@ -1,11 +1,12 @@
 """Shows explanations: in colour for a terminal, or as a page."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from pipelines.pages import write_page
 from siterisk.predictor import Answer
 from siterisk.tables.table import Table
 
@@ -27,7 +28,10 @@ def _marked(table: Table, row: int, explanation: dict[str, Any]) -> Iterator[tup
 def _cases(table: Table, answers: list[Answer]) -> Iterator[dict[str, Any]]:
     for row, answer in enumerate(answers):
         explanation, prediction = answer["explanation"], answer["prediction"]
-        headline = f"Row {(table.lines or [])[row]}: {prediction}"
+        if "notes" in explanation:
+            headline = f"{answer['site']}, from {answer['window_start']}: {prediction}"
+        else:
+            headline = f"Row {(table.lines or [])[row]}: {prediction}"
         if "probabilities" in answer:
             headline += f" ({answer['probabilities'][prediction]:.0%})"
         if answer["needs_review"]:
@@ -38,6 +42,7 @@ def _cases(table: Table, answers: list[Answer]) -> Iterator[dict[str, Any]]:
             "headline": headline,
             "pieces": list(_marked(table, row, explanation)) if "words" in explanation else [],
             "lines": answer["warnings"]
+            + [f"{one['share']:4.0%}  {one['text']}" for one in explanation.get("notes", [])]
             + [
                 f"{one['contribution']:+.3f}  {one['field']}: {one['value'] or '(empty)'}"
                 for one in explanation.get("factors", [])[:_SHOWN_FACTORS]
@@ -72,9 +77,6 @@ def as_text(table: Table, answers: list[Answer]) -> str:
     return "\n\n".join(blocks)
 
 
-def as_page(table: Table, answers: list[Answer], provenance: str) -> str:
-    pages = Environment(
-        loader=PackageLoader("pipelines"), autoescape=True, undefined=StrictUndefined
-    )
-    page = pages.get_template("explanations.html")
-    return page.render(cases=_cases(table, answers), source=table.source, provenance=provenance)
+def write_explanations(path: Path, table: Table, answers: list[Answer], provenance: str) -> None:
+    context = {"cases": _cases(table, answers), "source": table.source, "provenance": provenance}
+    write_page(path, "explanations.html", **context)

@@ -14,11 +14,11 @@ from siterisk.settings import Policy
 from siterisk.store.decisions import Action
 from training.contract import Training
 from training.preparation import Prepared
-from training.scores import lead
+from training.scores import CLEAR_LEAD, lead
 
 FEWEST_ROWS = 20
-# In standard errors, one-sided: 90% on the holdout, 99.5% for the search's more hopeful figure.
-_HOLDOUT_LEAD, _VALIDATION_LEAD = 1.28, 2.58
+# In standard errors, one-sided: 99.5% for the search's more hopeful figure.
+_VALIDATION_LEAD = 2.58
 # Labels are few and their answers come from part of the rows, so only a clear loss counts.
 _CLEARLY_WORSE = 2.0
 
@@ -57,6 +57,7 @@ def judge(
     except SiteriskError as error:
         return Verdict(failures=[f"It does not reload: {error}"])
     gate = _Gate(candidate, predictor, prepared, training, policy)
+    gate.verdict.failures += predictor.misbehaviour()
     gate.against_baseline()
     for place, rival in enumerate(rivals):
         gate.against(rival, is_champion=place == 0)
@@ -84,9 +85,17 @@ class _Gate:
         self.best = dict.fromkeys(["data rows", "gravest rows"], (1.0, candidate.number))
 
     def against_baseline(self) -> None:
+        if not len(self.holdout):
+            ahead = self.training.lead_over_baseline
+            self.verdict.findings.append(
+                f"Beats the trivial answer by {ahead:.1f} standard errors in cross-validation."
+                if self.predictor.bundle.manifest.validated
+                else "It is unvalidated: no real labels show that it beats the trivial answer."
+            )
+            return
         trivial = self.predictor.baseline_losses(self.holdout.labels)
         ahead = lead(trivial - self.losses)
-        beats = ahead >= _HOLDOUT_LEAD or (
+        beats = ahead >= CLEAR_LEAD or (
             ahead > 0 and self.training.lead_over_baseline >= _VALIDATION_LEAD
         )
         claim = "Beats" if beats else "Does not clearly beat"
@@ -100,8 +109,11 @@ class _Gate:
         except SiteriskError as error:
             self.verdict.findings.append(f"Not compared with {title}, which is broken: {error}")
             return
+        if other.bundle.manifest.validated and not self.predictor.bundle.manifest.validated:
+            self.verdict.failures.append(f"An unvalidated version never displaces {title}.")
         try:
-            self._on_data_rows(rival.number, other, title)
+            if len(self.holdout):
+                self._on_data_rows(rival.number, other, title)
             if is_champion:
                 self._on_labels(rival, other, title)
         except SiteriskError as error:

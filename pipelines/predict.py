@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from logging import getLogger
 from typing import Any
 
+from siterisk.errors import SiteriskError
 from siterisk.frames import flat_columns
 from siterisk.model import Model
 from siterisk.tables.table import Table
@@ -44,6 +45,29 @@ def _answered(
         yield from (future.result() for future in pending)
 
 
+def window_columns(model: Model, table: Table, options: dict[str, Any]) -> Columns:
+    """For a model that answers for groups of the rows, so that no row stands beside an answer."""
+    columns = model.predictor.predict_columns(table, options)
+    if not columns:
+        raise SiteriskError(f"{table.source} has no note up to that day. Give a later `--until`.")
+    log.info("%s", provenance(model))
+    return {name: cells for name, cells in columns.items() if name != "prediction"}
+
+
+def matches(model: Model, table: Table, text: str) -> Columns:
+    """A row for each note and each accident that it resembles."""
+    answers = model.predictor.answer("match", table.renamed({text: "text"}))
+    rows = [
+        {"note": note, "grade": answer["prediction"], "needs_review": answer["needs_review"]}
+        | {f"accident_{key}": one[key] for key in ("id", "type", "risk", "text")}
+        | {"similarity": one["similarity"], "close": one["close"]}
+        for note, answer in zip(table.column(text), answers, strict=True)
+        for one in answer["matches"]
+    ]
+    log.info("%s", provenance(model))
+    return flat_columns(rows)
+
+
 def risk_register(model: Model, table: Table, options: dict[str, Any]) -> Columns:
     """The hazards in order of urgency."""
     answers = model.predictor.answer("assess", table, options)
@@ -70,4 +94,6 @@ def provenance(model: Model) -> str:
     for key, words in (("class_shares", ":"), ("adjusted_to", "; adjusted to")):
         if shares := facts.get(key):
             text += f"{words} " + ", ".join(f"{share:.0%} {name}" for name, share in shares.items())
-    return f"{text}. It {facts['task']}." if "task" in facts else f"{text}."
+    text += f". It {facts['task']}." if "task" in facts else "."
+    validated = model.predictor.bundle.manifest.validated
+    return text if validated else f"{text} It is unvalidated: no real labels show that it is right."

@@ -20,11 +20,14 @@ def attached_files(workspace: Workspace, name: str) -> dict[str, list[Path]]:
     return {path.name: _entries(path) for path in _entries(workspace.data(name)) if path.is_dir()}
 
 
-def data_file(workspace: Workspace, name: str) -> Path:
+def data_file(workspace: Workspace, name: str) -> Path | None:
+    """None where the data set has only further files."""
     folder = workspace.data(name)
     files = [path for path in _entries(folder) if not path.is_dir()]
     if len(files) == 1:
         return files[0]
+    if not files and _entries(folder):
+        return None
     if not files and folder.with_suffix(".dvc").exists():
         raise SiteriskError(f"data/{name} is missing. Run `dvc checkout`, or `dvc pull`.")
     raise SiteriskError(f"data/{name} must hold one file. Run `siterisk add {name} FILE`.")

@@ -23,7 +23,7 @@ from siterisk.registry import Lineage, Registry, Version
 from siterisk.workspace import Workspace
 from training.contract import Training
 
-_COLUMN_TYPES = {str: "string", float: "double", bool: "boolean"}
+_COLUMN_TYPES: dict[type, Any] = {str: "string", float: "double", bool: "boolean"}
 
 
 def log_version(
@@ -93,5 +93,8 @@ def _signature(bundle: Bundle) -> ModelSignature:
     # MLflow's own types refuse missing values, and numbers given for categories.
     inputs = [ColSpec(AnyType(), name) for name in bundle.manifest.record_schema.names]
     answer = flat_columns([bundle.manifest.checks[0].answer])
-    outputs = [ColSpec(_COLUMN_TYPES[type(cells[0])], name) for name, cells in answer.items()]
+    outputs = [
+        ColSpec(_COLUMN_TYPES.get(type(cells[0]), AnyType()), name)
+        for name, cells in answer.items()
+    ]
     return ModelSignature(Schema(list(inputs)), Schema(list(outputs)))

@@ -49,13 +49,14 @@ class Api:
 
     def _answer(self, operation: str, question: Question) -> dict[str, Any]:
         model = self.models.get(question.model)
-        table = model.predictor.table(question.records)
+        table = model.predictor.table(question.records, operation)
         answers = model.predictor.answer(operation, table, question.options)
         request = token_hex(10)
         return {
             "model": question.model,
             "version": model.version,
             "trained_on": model.trained_on,
+            **({"grouped": True} if operation in model.predictor.grouped else {}),
             "predictions": [{"id": f"{request}-{at}", **one} for at, one in enumerate(answers)],
         }
 

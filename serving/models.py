@@ -101,6 +101,7 @@ def _describe(name: str, model: Model) -> dict[str, Any]:
         "kind": predictor.bundle.settings.kind,
         "version": model.version,
         "trained_on": model.trained_on,
+        "validated": predictor.bundle.manifest.validated,
         "operations": list(predictor.operations),
         "record_schema": predictor.schema.model_dump(),
         "label_schema": predictor.label_schema(),

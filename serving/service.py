@@ -76,6 +76,11 @@ def _service(api: Api, load_models: Callable[[], None]) -> Any:
             return api.post("assess", {"model": model, "records": records, "options": options})
 
         @bentoml.api
+        def match(self, model: str, records: Records, options: Options = None) -> Reply:
+            """Each note's grade, and the accidents that it resembles."""
+            return api.post("match", {"model": model, "records": records, "options": options})
+
+        @bentoml.api
         def feedback(self, model: str, labels: list[Label], reviewer: str = "anonymous") -> Reply:
             """Stores experts' labels, all or none. Enough of them queue a retraining run."""
             return api.post("feedback", {"model": model, "labels": labels, "reviewer": reviewer})

@@ -17,3 +17,7 @@ def softmax(logits: Floats) -> Floats:
 
 def log_losses(probabilities: Floats, truth: Indices) -> Floats:
     return -np.log(np.maximum(probabilities[np.arange(len(truth)), truth], 1e-15))
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(logits / 2)

@@ -34,6 +34,7 @@ class Manifest(BaseModel):
     settings: dict[str, Any]  # without the policy, which may change while a version serves
     record_schema: RecordSchema
     trained_on: dict[str, Any]  # the file, its rows and class shares: named beside every result
+    validated: bool = True  # whether real labels show that it beats the trivial answer
     files: dict[str, str] = {}  # SHA-256 by path
     checks: list[Check] = []
 

@@ -33,6 +33,9 @@ class Client:
     def assess(self, model: str, records: Any, **options: Any) -> Any:
         return self._answer("assess", model, records, options)
 
+    def match(self, model: str, records: Any, **options: Any) -> Any:
+        return self._answer("match", model, records, options)
+
     def feedback(
         self, model: str, records: Any, labels: Sequence[Any], reviewer: str = "anonymous"
     ) -> dict[str, Any]:
@@ -53,16 +56,22 @@ class Client:
         rows, size = _as_text(records), MAX_RECORDS[operation]
         if operation == "assess":  # its ranks hold only within one request
             size = max(len(rows), 1)
-        answers = []
+        answers, grouped = [], False
         for start in range(0, len(rows), size):
             body = {"model": model, "records": rows[start : start + size], "options": options}
             try:
-                answers += self._call(f"/{operation}", body)["predictions"]
+                reply = self._call(f"/{operation}", body)
             except SiteriskError as error:
                 if start:
                     raise SiteriskError(f"Counting from record {start}: {error}") from None
                 raise
-        return shaped_like(records, answers)
+            if (grouped := reply.get("grouped", False)) and len(rows) > size:
+                raise SiteriskError(
+                    f"/{operation} takes {size:,} records at once, and {model} needs each site's "
+                    "notes together. Send fewer sites or weeks."
+                )
+            answers += reply["predictions"]
+        return shaped_like(records, answers, grouped)
 
     def _call(self, route: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
         try:

@@ -30,10 +30,10 @@ def frame_table(frame: Any, wanted: Sequence[str] | None = None) -> Table:
     return table
 
 
-def as_frame(columns: dict[str, list[Any]], like: Any) -> Any:
+def as_frame(columns: dict[str, list[Any]], like: Any, grouped: bool) -> Any:
     import pandas as pd
 
-    return pd.DataFrame(columns, index=like.index)
+    return pd.DataFrame(columns, index=None if grouped else like.index)
 
 
 def as_records(records: Any) -> list[Record]:
@@ -60,8 +60,8 @@ def flat_columns(answers: list[Record]) -> dict[str, list[Any]]:
     return columns
 
 
-def shaped_like(records: Any, answers: list[Record]) -> Any:
+def shaped_like(records: Any, answers: list[Record], grouped: bool) -> Any:
     """The answers in the form in which the records came."""
     if is_frame(records):
-        return as_frame(flat_columns(answers), records)
-    return answers[0] if isinstance(records, Mapping) else answers
+        return as_frame(flat_columns(answers), records, grouped)
+    return answers[0] if isinstance(records, Mapping) and len(answers) == 1 else answers

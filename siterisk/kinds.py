@@ -46,6 +46,12 @@ KINDS = {
         trainer="training.accident_type.trainer:AccidentTypeTrainer",
         sample="training.accident_type.sample:simulated_narratives",
     ),
+    "site-risk": Kind(
+        settings="siterisk.site_risk.settings:SiteRiskSettings",
+        predictor="siterisk.site_risk.predictor:SiteRiskPredictor",
+        trainer="training.site_risk.trainer:SiteRiskTrainer",
+        sample="training.site_risk.sample:simulated_sites",
+    ),
 }
 
 

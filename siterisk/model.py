@@ -29,7 +29,8 @@ class Model:
     def predict(self, records: Any, **options: Any) -> Any:
         if is_frame(records):
             table = frame_table(records, self.predictor.schema.names)
-            return as_frame(self.predictor.predict_columns(table, options), records)
+            columns = self.predictor.predict_columns(table, options)
+            return as_frame(columns, records, "predict" in self.predictor.grouped)
         return self._answer("predict", records, options)
 
     def explain(self, records: Any, **options: Any) -> Any:
@@ -38,9 +39,13 @@ class Model:
     def assess(self, records: Any, **options: Any) -> Any:
         return self._answer("assess", records, options)
 
+    def match(self, records: Any, **options: Any) -> Any:
+        return self._answer("match", records, options)
+
     def _answer(self, operation: str, records: Any, options: dict[str, Any]) -> Any:
-        table = self.predictor.table(as_records(records))
-        return shaped_like(records, self.predictor.answer(operation, table, options))
+        table = self.predictor.table(as_records(records), operation)
+        answers = self.predictor.answer(operation, table, options)
+        return shaped_like(records, answers, operation in self.predictor.grouped)
 
 
 def load(name_or_path: str | PathLike[str], workspace: str | PathLike[str] | None = None) -> Model:

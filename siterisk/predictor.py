@@ -23,6 +23,8 @@ class Predictor(ABC):
     operations: ClassVar[dict[str, type[Section]]]
     # True where a few records take under a millisecond: the service then skips its thread pool.
     instant: ClassVar[bool] = False
+    # Operations that answer for groups of the records, so those must all come at once.
+    grouped: ClassVar[frozenset[str]] = frozenset()
     libraries: ClassVar[tuple[str, ...]] = ()  # what it imports beyond what every kind needs
     reload_tolerance: ClassVar[float] = 1e-4
 
@@ -56,6 +58,13 @@ class Predictor(ABC):
     def is_gravest(self, labels: Sequence[Any]) -> Mask | None:
         """Which labels are of the gravest class, or None where no class is known to be."""
 
+    def misbehaviour(self) -> list[str]:
+        """What it gets wrong among cases that need no label. The gate rejects it for any."""
+        return []
+
+    def required(self, operation: str) -> list[str]:
+        return self.schema.names
+
     def answer(
         self, operation: str, table: Table, options: Mapping[str, Any] | None = None
     ) -> list[Answer]:
@@ -65,14 +74,18 @@ class Predictor(ABC):
                 f"It can: {', '.join(self.operations)}."
             )
         checked = validated(self.operations[operation], options or {}, "options")
-        return getattr(self, operation)(table, checked)
+        answers = getattr(self, operation)(table, checked)
+        if not self.bundle.manifest.validated:
+            for answer in answers:
+                answer["unvalidated"] = True
+        return answers
 
     def predict_columns(self, table: Table, options: Mapping[str, Any]) -> dict[str, list[Any]]:
         """`predict` for a file or a DataFrame. A kind may know a quicker way to it."""
         return flat_columns(self.answer("predict", table, options))
 
-    def table(self, records: Sequence[Mapping[str, Any]]) -> Table:
-        return Table.from_records(records, self.schema.names)
+    def table(self, records: Sequence[Mapping[str, Any]], operation: str = "predict") -> Table:
+        return Table.from_records(records, self.required(operation))
 
     def self_check(self) -> None:
         """Raises unless the bundle answers as it did when it was made."""

@@ -78,8 +78,8 @@ class Field(BaseModel):
     def clean(self, table: Table) -> list[str]:
         """The column in the one spelling that reads the same in any file."""
         if self.type in ("category", "text"):
-            cells = table.column(self.name)
-            return _each(lambda cell: tidy(cell) if category_key(cell) else "", cells)
+            cells, trimmed = table.column(self.name), tidy if self.type == "category" else str.strip
+            return _each(lambda cell: trimmed(cell) if category_key(cell) else "", cells)
         return _each(to_text, self.parse(table))
 
     def doubt(self, value: Value) -> str | None:
@@ -107,6 +107,9 @@ class RecordSchema(BaseModel):
     @cached_property
     def text(self) -> str | None:
         return next((field.name for field in self.fields if field.type == "text"), None)
+
+    def field(self, name: str) -> Field:
+        return self.fields[self.names.index(name)]
 
     def parse(self, table: Table) -> Values:
         return {field.name: field.parse(table) for field in self.fields}

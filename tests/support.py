@@ -58,13 +58,15 @@ def read_rows(text):
     return list(csv.DictReader(StringIO(text, newline="")))
 
 
-def fit(folder, rows, kind="severity", data=None, train=QUICK, labels=(), parent=None):
+def fit(
+    folder, rows, kind="severity", data=None, train=QUICK, labels=(), parent=None, attached=None
+):
     """A real model, trained in this process. Its report is in `folder / "report"`."""
     folder.mkdir(exist_ok=True)
     file = rows if isinstance(rows, Path) else write_rows(folder / "rows.csv", rows)
     entry = {"kind": kind, "data": data or {"target": "severity", "id": "case"}, "train": train}
     settings = model_settings(entry, "settings")
-    prepared = prepare(file, settings, list(labels))
+    prepared = prepare(file, settings, list(labels), attached)
     job = prepared.job(folder / "bundle", folder / "study", parent)
     train_bundle("injury", settings, prepared, job, folder / "report")
     return load(job.bundle)

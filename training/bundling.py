@@ -12,6 +12,7 @@ from siterisk.settings import ModelSettings
 from training.contract import Job, trainer_for
 from training.preparation import Prepared
 from training.report import write_report
+from training.scores import CLEAR_LEAD
 
 
 def train_bundle(
@@ -29,6 +30,7 @@ def train_bundle(
         settings=settings.model_dump(exclude={"policy"}),
         record_schema=training.record_schema,
         trained_on={"file": prepared.data.file, "rows": len(rows)} | training.trained_on,
+        validated=bool(prepared.yardstick_rows.any()) or training.lead_over_baseline >= CLEAR_LEAD,
     )
     bundle = Bundle(job.bundle, manifest)
     predictor = predictor_for(bundle)

@@ -18,6 +18,7 @@ from siterisk.predictor import Predictor
 from siterisk.schema import RecordSchema
 from siterisk.settings import ModelSettings
 from siterisk.tables.table import Table
+from siterisk.tables.writing import write_table
 
 
 class ColumnRole(BaseModel):
@@ -31,6 +32,7 @@ class DataSet(BaseModel):
     """What was understood of a file."""
 
     file: str
+    rows: int = 0  # in that file
     record_schema: RecordSchema
     columns: list[ColumnRole]
     notes: list[str] = []
@@ -117,10 +119,22 @@ class Sample:
     columns: dict[str, list[Any]]
     data: dict[str, Any]
     train: dict[str, Any] = field(default_factory=dict)
+    attached: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
+
+    def write(self, folder: Path) -> tuple[Path, dict[str, list[Path]]]:
+        """Its file, and the further ones."""
+        write_table([self.columns], folder / f"{self.name}.csv")
+        for option, columns in self.attached.items():
+            write_table([columns], folder / f"simulated-{option}.csv")
+        further = {option: [folder / f"simulated-{option}.csv"] for option in self.attached}
+        return folder / f"{self.name}.csv", further
 
 
 class Trainer(ABC):
     attachments: ClassVar[tuple[str, ...]] = ()  # the options by which it takes further files
+    shipped: ClassVar[dict[str, Path]] = {}  # what stands in for one that is not given
+    needs_file: ClassVar[bool] = True
+    needs_labels: ClassVar[bool] = True  # if not, it has no holdout until that is large enough
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings
@@ -128,6 +142,10 @@ class Trainer(ABC):
     @abstractmethod
     def understand(self, table: Table, attached: Attached) -> Understood:
         """The file's roles and schema, its records and their labels."""
+
+    def question(self, label: Any) -> str:
+        """What a label answers, where a record can have several that stand side by side."""
+        return ""
 
     @abstractmethod
     def settle(self, data: DataSet, verdicts: list[Any]) -> Any:

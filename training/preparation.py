@@ -21,6 +21,7 @@ from siterisk.tables.table import Table
 from training.contract import DataSet, Job, Rows, Trainer, trainer_for
 
 FEWEST_HOLDOUT_ROWS = 2
+FEWEST_USEFUL_HOLDOUT_ROWS = 20
 
 
 @dataclass
@@ -58,9 +59,9 @@ class Prepared:
 
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "data.json").write_text(self.data.model_dump_json(indent=1), "utf-8")
-        parquet.write_table(pa.table(self.rows.table.columns), folder / "records.parquet")
+        _save_table(self.rows.table, folder / "records.parquet")
         for name, table in self.aside.items():
-            parquet.write_table(pa.table(table.columns), folder / f"{name}.aside.parquet")
+            _save_table(table, folder / f"{name}.aside.parquet")
         labels = {"labels": self.rows.labels, "recorded": self.recorded}
         (folder / "labels.json").write_text(json.dumps(labels), "utf-8")
         split = {
@@ -90,6 +91,14 @@ class Prepared:
         return cls(data, rows, stored["recorded"], holdout, label_identities, aside)
 
 
+def _save_table(table: Table, path: Path) -> None:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    schema = pa.schema((name, pa.string()) for name in table.columns)
+    parquet.write_table(pa.table(table.columns, schema), path)
+
+
 def _load_table(path: Path) -> Table:
     from pyarrow import parquet
 
@@ -104,8 +113,12 @@ def _load_table(path: Path) -> Table:
     return Table(columns, records.num_rows, decimal=".")
 
 
+def with_shipped(trainer: Trainer, attached: Mapping[str, list[Path]]) -> dict[str, list[Path]]:
+    return {option: [path] for option, path in trainer.shipped.items()} | dict(attached)
+
+
 def prepare(
-    file: Path,
+    file: Path | None,
     settings: ModelSettings,
     labels: list[dict[str, Any]],
     attached: Mapping[str, list[Path]] | None = None,
@@ -113,11 +126,15 @@ def prepare(
     trainer, roles = trainer_for(settings), settings.data
     for option in set(attached or ()) - set(trainer.attachments):
         raise SiteriskError(f"A {settings.kind} model takes no `--{option}`. Drop it.")
+    if file is None and trainer.needs_file:
+        raise SiteriskError(f"A {settings.kind} model needs a file: `siterisk add NAME FILE`.")
     tables = {
         option: [read_table(path, None, roles.dates) for path in paths]
-        for option, paths in (attached or {}).items()
+        for option, paths in with_shipped(trainer, attached or {}).items()
     }
-    found = trainer.understand(read_table(file, roles.sheet, roles.dates), tables)
+    table = read_table(file, roles.sheet, roles.dates) if file else Table({}, 0)
+    found = trainer.understand(table, tables)
+    found.data.rows = len(table)
     data, table, recorded = found.data, found.table, found.labels
     schema = data.record_schema
     if unlabelled := [row for row, label in enumerate(recorded) if label is None]:
@@ -131,9 +148,11 @@ def prepare(
     identities = row_identities(schema, cleaned)
     sides = side_keys(schema, cleaned, identities)
     holdout = in_holdout(sides, roles.holdout)
-    if min(holdout.sum(), len(set(sides[~holdout])) // 2) < FEWEST_HOLDOUT_ROWS:
+    if not trainer.needs_labels:
+        holdout &= holdout.sum() >= FEWEST_USEFUL_HOLDOUT_ROWS
+    elif min(holdout.sum(), len(set(sides[~holdout])) // 2) < FEWEST_HOLDOUT_ROWS:
         raise SiteriskError(
-            f"{file.name} has too few different rows to train on some and score on others. "
+            f"{data.file} has too few different rows to train on some and score on others. "
             "Bring more rows, or more columns."
         )
     rows = Rows(cleaned, list(recorded), identities, np.zeros(len(recorded), bool))
@@ -165,7 +184,10 @@ def _settled(trainer: Trainer, data: DataSet, labels: list[dict[str, Any]]) -> d
         if found is None or trainer.settle(data, [label["label"]]) is None:
             unusable += 1
             continue
-        key, records[key] = found
+        key, record = found
+        if question := trainer.question(label["label"]):
+            key = digest(f"{key} {question}")
+        records[key] = record
         verdicts[key].pop(label["reviewer"], None)
         verdicts[key][label["reviewer"]] = label["label"]
     if unusable:

@@ -54,7 +54,11 @@ def write_report(
         training=training,
         metrics=found.metrics,
         figures={name: b64encode(figure.encode()).decode() for name, figure in figures.items()},
-        profile={one.name: _frequencies(one, table) for one in prepared.data.record_schema.fields},
+        profile={
+            one.name: _frequencies(one, table)
+            for one in prepared.data.record_schema.fields
+            if len(table)
+        },
         **found.context,
     )
     (folder / "report.html").write_text(page, "utf-8")

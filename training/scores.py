@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from siterisk.arrays import Floats, Indices
+from siterisk.arrays import Floats, Indices, Mask
 
 Score = dict[str, float]
+FEWEST_VALIDATED = 10
+CLEAR_LEAD = 1.28  # in standard errors: 90%, one-sided
 _RESAMPLES = 1_000
 
 
@@ -24,6 +26,12 @@ def mean_loss(losses: Floats, baseline_losses: Floats) -> Score:
 def lead(gains: Floats) -> float:
     """The mean in standard errors."""
     return float(gains.mean() / (gains.std() / len(gains) ** 0.5 + 1e-12))
+
+
+def lead_on_few(gains: Floats, from_expert: Mask) -> float:
+    """On the file's rows where there are enough, so that no flood of labels can pass for skill."""
+    groups = [gains[~from_expert], gains]
+    return next((lead(group) for group in groups if len(group) >= FEWEST_VALIDATED), 0)
 
 
 def confusion_matrix(truth: Indices, answers: Indices, classes: int) -> NDArray[Any]:

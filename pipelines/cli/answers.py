@@ -1,13 +1,50 @@
 """Commands that answer for the rows of a file."""
 
 import os
+import re
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from pipelines.cli.shared import FILE, dates_option, given, output_option, say, sheet_option
 from siterisk.errors import SiteriskError
+
+if TYPE_CHECKING:
+    from siterisk.model import Model
+    from siterisk.tables.table import Table
+
+
+_COLUMNS = ("site", "date", "text")
+
+
+def _column_options(command: Any) -> Any:
+    for name in reversed(_COLUMNS):
+        words = f"The column that holds the {name}, where it has another name."
+        command = click.option(f"--{name}", metavar="COL", help=words)(command)
+    return command
+
+
+def _renamed(
+    model: "Model", tables: Iterable["Table"], options: dict[str, Any]
+) -> Iterable["Table"]:
+    """With the columns that the options name also under the model's names. Takes those options."""
+    schema, columns = model.predictor.schema, given({name: options.pop(name) for name in _COLUMNS})
+    wanted = {
+        (schema.text or name) if name == "text" else name: own for name, own in columns.items()
+    }
+    return (
+        replace(
+            table, columns=table.columns | {name: table.column(own) for name, own in wanted.items()}
+        )
+        for table in tables
+    )
+
+
+def _is_page(output: Path | None) -> bool:
+    return output is not None and output.suffix.lower() in (".html", ".htm")
 
 
 def _refuse_overwriting(file: Path, output: Path | None) -> None:
@@ -20,6 +57,8 @@ def _refuse_overwriting(file: Path, output: Path | None) -> None:
 @click.argument("file", type=FILE)
 @output_option
 @click.option("--scale", type=int, help="Answer on a coarser scale of this many levels.")
+@click.option("--until", metavar="YYYY-MM-DD", help="The last day that the notes cover.")
+@_column_options
 @sheet_option
 @dates_option
 def predict(
@@ -27,17 +66,52 @@ def predict(
 ) -> None:
     """Add the champion's answers to a file's rows.
 
-    NAME may also be the path of a bundle.
+    NAME may also be the path of a bundle. A site-risk model answers for each site's windows, and
+    writes a weekly report where `-o` ends in .html.
     """
     # Idle BLAS threads spin, and take the core on which the next rows are being read.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from pipelines.predict import predictions
+    from pipelines.predict import predictions, provenance, window_columns
     from siterisk.model import load
-    from siterisk.tables.reading import read_chunks
+    from siterisk.tables.reading import read_chunks, read_table
     from siterisk.tables.writing import write_table
 
     _refuse_overwriting(file, output)
-    write_table(predictions(load(name), read_chunks(file, sheet, dates), given(options)), output)
+    model = load(name)
+    if "predict" not in model.predictor.grouped:
+        chunks = _renamed(model, read_chunks(file, sheet, dates), options)
+        write_table(predictions(model, chunks, given(options)), output)
+        return
+    (table,) = _renamed(model, [read_table(file, sheet, dates)], options)
+    if output and _is_page(output):
+        from pipelines.pages import write_weekly_report
+
+        windows = model.predictor.answer("predict", table, given(options))
+        write_weekly_report(output, windows, provenance(model))
+    else:
+        write_table([window_columns(model, table, given(options))], output)
+
+
+@click.command()
+@click.argument("name")
+@click.argument("note", metavar="NOTE|FILE")
+@output_option
+@click.option("--text", metavar="COL", default="text", help="The file's column of notes.")
+@sheet_option
+def match(name: str, note: str, output: Path | None, text: str, sheet: str | None) -> None:
+    """List the accidents that a note resembles, or each note of a file."""
+    from pipelines.predict import matches
+    from siterisk.model import load
+    from siterisk.tables.reading import read_table
+    from siterisk.tables.table import Table
+    from siterisk.tables.writing import write_table
+
+    if re.search(r"\.(csv|tsv|xls[xm]?|ods|parquet|jsonl?)$", note, re.IGNORECASE):
+        _refuse_overwriting(Path(note), output)
+        table = read_table(Path(note), sheet)
+    else:
+        table = Table({text: [note]}, 1)
+    write_table([matches(load(name), table, text)], output)
 
 
 @click.command()
@@ -68,6 +142,7 @@ def assess(
 @click.argument("file", type=FILE)
 @click.option("-o", "--output", type=FILE, help="An .html file, in place of standard output.")
 @click.option("--type", metavar="TYPE", help="Explain this type, in place of the predicted one.")
+@_column_options
 @sheet_option
 @dates_option
 def explain(
@@ -79,15 +154,16 @@ def explain(
     from siterisk.model import load
     from siterisk.tables.reading import read_table
 
-    if output and output.suffix.lower() not in (".html", ".htm"):
+    if output and not _is_page(output):
         raise SiteriskError("Explanations are written as a page. End the name of `-o` in .html.")
-    model, table = load(name), read_table(file, sheet, dates)
+    model = load(name)
+    (table,) = _renamed(model, [read_table(file, sheet, dates)], options)
     answers = model.predictor.answer("explain", table, given(options))
     if output:
-        output.write_text(explanations.as_page(table, answers, provenance(model)), "utf-8")
+        explanations.write_explanations(output, table, answers, provenance(model))
     else:
         click.echo(explanations.as_text(table, answers))
     say(provenance(model))
 
 
-COMMANDS = [predict, explain, assess]
+COMMANDS = [predict, explain, assess, match]

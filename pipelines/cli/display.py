@@ -13,9 +13,12 @@ def aligned(rows: Sequence[Sequence[object]]) -> str:
     return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
-def understood(data: DataSet, rows: int) -> str:
+def understood(data: DataSet) -> str:
     columns = [(column.name, column.role, column.type, column.note) for column in data.columns]
-    lines = [f"{data.file}: {rows:,} rows", aligned([("COLUMN", "ROLE", "TYPE", "NOTE"), *columns])]
+    lines = [
+        f"{data.file}: {data.rows:,} rows",
+        aligned([("COLUMN", "ROLE", "TYPE", "NOTE"), *columns]),
+    ]
     if any(column.role == "left out" for column in data.columns):
         lines.append("To use a column that was left out, add the model again with `--keep COLUMN`.")
     return "\n".join(lines + data.notes)

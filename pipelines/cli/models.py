@@ -14,6 +14,8 @@ from siterisk.workspace import Workspace
 if TYPE_CHECKING:
     from siterisk.store.stores import Stores
 
+_FURTHER_FILES = ("extra", "notes", "rules", "examples")
+
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
@@ -34,6 +36,13 @@ def init(folder: Path) -> None:
 @click.option("--context", metavar="COL", multiple=True, help="Render this column into the text.")
 @click.option("--precursors/--no-precursors", default=None, help="Cut each narrative's outcome.")
 @click.option("--extra", type=FILE, multiple=True, help="More narratives, for training only.")
+@click.option("--notes", type=FILE, multiple=True, help="Past inspection notes, graded or not.")
+@click.option("--site", metavar="COL", help="The notes' sites, if not in `site`.")
+@click.option("--date", metavar="COL", help="The notes' dates, if not in `date`.")
+@click.option("--note", metavar="COL", help="The notes' text, if not in `text`.")
+@click.option("--grade", metavar="COL", help="The notes' grades, if not in `grade`.")
+@click.option("--rules", type=FILE, multiple=True, help="Your own keyword rules.")
+@click.option("--examples", type=FILE, multiple=True, help="Your own example notes.")
 @click.option("--link", metavar="COL", multiple=True, help="Link the rows that share its value.")
 @click.option("--ignore", metavar="COL", multiple=True, help="Never use this column.")
 @click.option("--keep", metavar="COL", multiple=True, help="Use it though it looks like a leak.")
@@ -52,9 +61,9 @@ def add(name: str, file: Path | None, kind: str | None, levels: str | None, **ro
 
     if levels:
         roles["levels"] = [one.strip() for one in next(csv.reader([levels], skipinitialspace=True))]
-    attached = {option: list(paths) for option in ("extra",) if (paths := roles.pop(option))}
+    attached = {option: list(paths) for option in _FURTHER_FILES if (paths := roles.pop(option))}
     prepared = add_model(Workspace.around(), name, file, kind, given(roles), attached)
-    say(display.understood(prepared.data, len(prepared.rows)))
+    say(display.understood(prepared.data))
     say(f"Its settings are in params.yaml. Next: `siterisk train {name}`.")
 
 
@@ -87,7 +96,9 @@ def train_all(stores: "Stores", only: str | None = None) -> None:
             training = json.loads((workspace.report(name) / "training.json").read_bytes())
             for note in training["notes"]:
                 say(f"  {note}")
-            say(f"  Holdout: {display.scores(metrics)}.\n  Report: reports/{name}/report.html")
+            if scores := display.scores(metrics):
+                say(f"  {'Holdout' if metrics['holdout_rows'] else 'Cross-validation'}: {scores}.")
+            say(f"  Report: reports/{name}/report.html")
         elif champion and champion.version == version:
             say(f"{name}: up to date. Version {version} is the champion.")
         else:

@@ -64,6 +64,10 @@ class Table:
     def column(self, name: str) -> list[str]:
         return self.columns[self.require(name)]
 
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        """Only those columns, under their new names."""
+        return replace(self, columns={new: self.column(old) for old, new in names.items()})
+
     def take(self, rows: Iterable[int]) -> "Table":
         rows = list(rows)
         return replace(

@@ -26,7 +26,16 @@ def write_table(chunks: Iterable[Columns], path: Path | None) -> None:
         return
     if not path.parent.is_dir():
         raise SiteriskError(f"There is no folder {path.parent}. Create it first.")
-    if path.suffix.lower() in {".xls", ".ods", ".parquet", ".json", ".jsonl", ".tsv"}:
+    if path.suffix.lower() in {
+        ".xls",
+        ".ods",
+        ".parquet",
+        ".json",
+        ".jsonl",
+        ".tsv",
+        ".html",
+        ".htm",
+    }:
         raise SiteriskError(f"Results cannot be written as {path.suffix}. Use .csv or .xlsx.")
     with TemporaryDirectory(dir=path.parent, prefix=".siterisk-") as folder:
         partial = Path(folder, path.name)

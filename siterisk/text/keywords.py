@@ -26,7 +26,7 @@ def content_words(
     text: str, stop_words: frozenset[str], lexicon: frozenset[str] = frozenset()
 ) -> list[str]:
     """Folded, with no number, stop word or single character. The lexicon guides jieba."""
-    words = []
+    words: list[str] = []
     for run in _WORD.findall(fold(text)):
         words += segmenter(lexicon).lcut(run) if has_han(run) else [run]
     return [word for word in words if len(word) > 1 and word not in stop_words]

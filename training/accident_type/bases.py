@@ -3,11 +3,11 @@
 from siterisk.accident_type.members import Member
 from siterisk.accident_type.settings import NarrativeTraining
 from siterisk.text.words import is_latin
+from training.text.names import MULTILINGUAL_ENCODER
 
 ORDER = ["svm", "sgd", "cnn", "encoder", "language-model"]  # quickest first
 LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M"
 ENCODER = "sentence-transformers/all-mpnet-base-v2"
-MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Base = tuple[str | None, str | None]  # a name or folder, and its revision
 

@@ -14,11 +14,10 @@ from sklearn.svm import LinearSVC
 
 from siterisk.accident_type.members import linear_scorer, score_records
 from siterisk.arrays import Floats, Indices
-from siterisk.text.vocabulary import Vocabulary, hashed_terms
+from siterisk.text.vocabulary import Vocabulary
 from training.accident_type.learner import Learner, Watch
 from training.search import Range, Space
-
-_MOST_TERMS = 200_000
+from training.text.tfidf import fit_vocabulary
 
 
 class LinearLearner(Learner):
@@ -28,19 +27,7 @@ class LinearLearner(Learner):
 
     @cached_property
     def _vectors(self) -> tuple[Vocabulary, Any]:
-        texts = [" ".join(passages) for passages in self.corpus.records]
-        found = np.concatenate([hashed_terms(text)[0] for text in texts])
-        hashes, counts = np.unique(np.append(found, 0), return_counts=True)
-        commonest = np.argsort(-counts, kind="stable")
-        kept = np.sort(commonest[: np.clip((counts > 1).sum(), 1, _MOST_TERMS)])
-        vocabulary = Vocabulary(hashes[kept], 1 + np.log((len(texts) + 1) / counts[kept]))
-        columns, values = zip(*map(vocabulary.vector, texts), strict=True)
-        parts = (
-            np.concatenate(values),
-            np.concatenate(columns),
-            np.cumsum([0, *map(len, columns)]),
-        )
-        return vocabulary, sparse.csr_matrix(parts, shape=(len(texts), len(kept)))
+        return fit_vocabulary([" ".join(passages) for passages in self.corpus.records])
 
     def fit(self, params: dict[str, Any], rows: Indices, watch: Watch) -> bool:
         corpus, (vocabulary, vectors) = self.corpus, self._vectors

@@ -59,7 +59,7 @@ class TransformerScorer(nn.Module):
         self.body: Any = get_peft_model(body, adapters)
         for module in self.body.modules():
             if isinstance(module, BaseTunerLayer):
-                module.cast_input_dtype_enabled = False  # type: ignore[attr-defined]
+                module.cast_input_dtype_enabled = False  # type: ignore[assignment]
         self.attention = nn.Linear(config.hidden_size, 1)
         self.head = nn.Linear(config.hidden_size, classes)
         nn.init.zeros_(self.attention.weight)

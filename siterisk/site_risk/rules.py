@@ -1,0 +1,96 @@
+"""Keyword rules that respect word boundaries and negation."""
+
+import re
+from collections import Counter
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from siterisk.tables.cells import fold
+from siterisk.text.keywords import content_words
+from siterisk.text.words import HAN, has_han
+
+NOTE, ACCIDENT = "note", "accident"
+RISK_LEVELS = ("high", "medium", "low")
+PLAIN_LISTS = ("stop word", "lexicon", "negation", "praise", "fault", "safeguard")
+_LETTER = rf"[^\W_{HAN}]"
+_CLAUSE = re.compile(r"[.,;:!?()\u3002\u3001]|\s-\s|\b(?:but|however|and|as|so)\b|但")
+_NEGATION_REACH = 3  # words, or twice as many Chinese characters
+
+
+def _pattern(terms: list[str]) -> re.Pattern[str]:
+    """A term may end in `*` for any ending. A space in it also matches a hyphen, or nothing."""
+    options = []
+    for term in sorted(terms, key=len, reverse=True):
+        body = "[ -]?".join(map(re.escape, term.rstrip("*").split()))
+        ending = f"{_LETTER}*" if term.endswith("*") else f"(?!{_LETTER})"
+        options.append(body if has_han(term) else f"(?<!{_LETTER}){body}{ending}")
+    return re.compile("|".join(options) or "(?!)")
+
+
+class Rules(BaseModel):
+    """Besides the plain lists, each side has its risk levels and its mechanisms: `note fall`."""
+
+    lists: dict[str, list[str]]
+
+    @cached_property
+    def _patterns(self) -> dict[str, re.Pattern[str]]:
+        return {name: _pattern(terms) for name, terms in self.lists.items()}
+
+    @cached_property
+    def _vocabulary(self) -> tuple[frozenset[str], frozenset[str]]:
+        return frozenset(self.lists["stop word"]), frozenset(self.lists["lexicon"])
+
+    @cached_property
+    def mechanisms(self) -> list[str]:
+        sides = [
+            [name.partition(" ")[2] for name in self.lists if name.startswith(f"{side} ")]
+            for side in (NOTE, ACCIDENT)
+        ]
+        return [name for name in sides[1] if name in sides[0] and name not in RISK_LEVELS]
+
+    def words(self, text: str) -> list[str]:
+        return content_words(text, *self._vocabulary)
+
+    def find(self, name: str, text: str) -> tuple[list[str], list[str]]:
+        """The list's terms that a folded text states, and those that it negates."""
+        found: tuple[list[str], list[str]] = ([], [])
+        for match in self._patterns[name].finditer(text):
+            clause = _CLAUSE.split(text[max(0, match.start() - 60) : match.start()])[-1]
+            near = " ".join(clause.split()[-_NEGATION_REACH:])
+            near = near[-2 * _NEGATION_REACH :] if has_han(near) else near
+            found[self._patterns["negation"].search(near) is not None].append(match[0])
+        return found
+
+    def _mentions(self, name: str, text: str) -> list[str]:
+        """ "No injury" mentions no injury, but "no guard rail" is very much about a guard rail."""
+        stated, negated = self.find(name, text)
+        return stated + [term for term in negated if self._patterns["safeguard"].search(term)]
+
+    def risk_level(self, side: str, text: str) -> str:
+        text = fold(text)
+        return next(
+            (one for one in RISK_LEVELS[:2] if self._mentions(f"{side} {one}", text)), "low"
+        )
+
+    def mechanism(self, side: str, text: str) -> str | None:
+        """The one whose terms fill most of the text, since a longer term is a more exact one."""
+        text = fold(text)
+        found = {one: "".join(self._mentions(f"{side} {one}", text)) for one in self.mechanisms}
+        counts = Counter({one: len(terms) for one, terms in found.items()})
+        return counts.most_common(1)[0][0] if counts.total() else None
+
+    def features(self, note: str) -> list[float]:
+        """What the grader sees of the rules."""
+        text = fold(note)
+        (praise, denied), (fault, absent) = self.find("praise", text), self.find("fault", text)
+        negations = len(self._patterns["negation"].findall(text)) - len(absent)
+        against = bool(denied or fault or negations > 0)
+        high, medium, low = (len(set(self._mentions(f"note {one}", text))) for one in RISK_LEVELS)
+        flags = [praise, denied, fault, absent, negations > 0, praise and not against, against]
+        return [
+            *(float(bool(flag)) for flag in flags),
+            min(high, 3) ** 0.5,
+            min(medium, 1),
+            min(low, 1),
+        ]

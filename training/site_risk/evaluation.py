@@ -1,0 +1,41 @@
+"""Scores a site-risk model against inspectors' grades, never against its own rules."""
+
+import json
+
+import numpy as np
+
+from siterisk.arrays import log_losses
+from siterisk.site_risk.grading import GRADES
+from siterisk.site_risk.predictor import SiteRiskPredictor
+from siterisk.site_risk.windows import TEXT
+from training.contract import Evaluation, Rows
+from training.figures import calibration_figure
+from training.scores import calibration_bins, mean_loss
+from training.site_risk.library import ORIGIN
+from training.site_risk.weeks import WEEKS, auc, with_interval
+
+
+def evaluate(predictor: SiteRiskPredictor, holdout: Rows) -> Evaluation:
+    folder = predictor.bundle.folder
+    context = {
+        name: json.loads((folder / file).read_bytes())
+        for name, file in (("weeks", WEEKS), ("origin", ORIGIN))
+    }
+    found = Evaluation({"holdout_rows": len(holdout)}, [], {}, "site_risk.html", context)
+    context["calibration"] = predictor.calibration
+    if len(holdout):
+        truth = np.array([GRADES.index(label["grade"]) for label in holdout.labels])
+        graded = predictor.read(holdout.table.columns[TEXT]).graded
+        losses = log_losses(graded.probabilities, truth)
+        found.metrics["log_loss"] = mean_loss(losses, predictor.baseline_losses(holdout.labels))
+        for grade, name in enumerate(("auc_of_hazard_against_praise", "auc_of_red_against_amber")):
+            scores, graver = graded.logits[truth >= grade, grade], truth[truth >= grade] > grade
+            if min(graver.sum(), (~graver).sum()) >= 3:
+                measured = with_interval(
+                    lambda at, s=scores, g=graver: auc(s[at], g[at]), len(graver)
+                )  # type: ignore[misc]
+                found.metrics[name] = measured | {"baseline": 0.5}
+        found.calibration = calibration_bins(graded.probabilities, truth)
+        found.figures["calibration"] = calibration_figure(found.calibration)
+    found.metrics["index_recall"] = context["origin"]["index"]["recall"]
+    return found
