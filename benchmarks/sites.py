@@ -237,7 +237,7 @@ def index(count: int = 1_000_000) -> None:
     milliseconds = (time.perf_counter() - started) / len(unseen) * 1e3
     print(
         description,
-        f"On other notes: {milliseconds:.1f} ms, recall {recall(built, vectors, unseen, exact):.3f}",
+        f"Other notes: {milliseconds:.1f} ms, recall {recall(built, vectors, unseen, exact):.3f}",
     )
 
 

@@ -25,6 +25,11 @@ def _marked(table: Table, row: int, explanation: dict[str, Any]) -> Iterator[tup
     yield text[at:], 0
 
 
+def _value(factor: dict[str, Any]) -> str:
+    value = "(empty)" if factor["value"] is None else factor["value"]
+    return f"{value} ({factor['term']})" if "term" in factor else value
+
+
 def _cases(table: Table, answers: list[Answer]) -> Iterator[dict[str, Any]]:
     for row, answer in enumerate(answers):
         explanation, prediction = answer["explanation"], answer["prediction"]
@@ -44,8 +49,12 @@ def _cases(table: Table, answers: list[Answer]) -> Iterator[dict[str, Any]]:
             "lines": answer["warnings"]
             + [f"{one['share']:4.0%}  {one['text']}" for one in explanation.get("notes", [])]
             + [
-                f"{one['contribution']:+.3f}  {one['field']}: {one['value'] or '(empty)'}"
+                f"{one['contribution']:+.3f}  {one['field']}: {_value(one)}"
                 for one in explanation.get("factors", [])[:_SHOWN_FACTORS]
+            ]
+            + [
+                f"With {one['field']} at {one['to']}, the risk falls to {one['risk']:.2f}."
+                for one in explanation.get("improvements", [])
             ],
         }
 

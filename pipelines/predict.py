@@ -91,6 +91,8 @@ def provenance(model: Model) -> str:
     facts = model.trained_on
     title = model.name if model.version is None else f"{model.name} version {model.version}"
     text = f"{title} was trained on {facts['rows']:,} rows of {facts['file']}"
+    if not facts["rows"]:
+        text = f"{title} has learned from no real rows"
     for key, words in (("class_shares", ":"), ("adjusted_to", "; adjusted to")):
         if shares := facts.get(key):
             text += f"{words} " + ", ".join(f"{share:.0%} {name}" for name, share in shares.items())

@@ -3,7 +3,7 @@
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any
 
-from serving.bodies import Feedback, Question
+from serving.bodies import Feedback, Proposal, Question
 from serving.metrics import Metrics
 from serving.models import ServedModels
 from siterisk.errors import ConflictError, SiteriskError
@@ -33,7 +33,9 @@ class Api:
             raise TooLargeError(f"/{operation} takes {most:,} records at once. Send them in parts.")
         if operation == "feedback":
             return self._feedback(validated(Feedback, body, "body"))
-        return self._answer(operation, validated(Question, body, "body"))
+        return self._answer(
+            operation, validated(Proposal if operation == "suggest" else Question, body, "body")
+        )
 
     def is_instant(self, operation: str, body: Any) -> bool:
         """Whether answering takes less time than handing over to a thread."""

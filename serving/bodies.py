@@ -15,6 +15,11 @@ class Question(Section):
     options: dict[str, Any] | None = None
 
 
+class Proposal(Question):
+    records: list[dict[str, Any]] = []
+    """Scenarios to choose among. With none, the model makes some up."""
+
+
 class Label(Section):
     record: dict[str, Any]
     label: Any

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from serving.bodies import Feedback
+from serving.bodies import Feedback, Label
 from siterisk.errors import RecordError, SiteriskError
 from siterisk.model import Model
+from siterisk.predictor import Predictor
 from siterisk.store.labels import NewLabel
 from siterisk.store.queue import RetrainingQueue
 from siterisk.store.stores import Stores
@@ -18,7 +19,7 @@ class FeedbackDesk:
     def take(self, model: Model, feedback: Feedback) -> dict[str, Any]:
         name, stores = feedback.model, self._stores
         accepted = stores.labels.add(
-            name, _checked(model, feedback), feedback.reviewer, model.version
+            name, checked_labels(model.predictor, feedback.labels), feedback.reviewer, model.version
         )
         waiting = stores.intakes.waiting(name)
         run_id = self._queue.request_if_due(name)
@@ -28,21 +29,27 @@ class FeedbackDesk:
         return self._queue.runs()
 
 
-def _checked(model: Model, feedback: Feedback) -> list[NewLabel]:
-    predictor = model.predictor
+def checked_labels(predictor: Predictor, labels: list[Label]) -> list[NewLabel]:
+    """In their stored form, each with the model's own answer."""
     try:
-        table = predictor.table([label.record for label in feedback.labels])
-        records = predictor.schema.clean(table).records()
+        table = predictor.schema.clean(predictor.table([label.record for label in labels]))
     except RecordError as error:
         message = str(error).replace(
             f"records[{error.record}]", f"labels[{error.record}].record", 1
         )
         raise RecordError(message, error.record, error.field) from None
-    checked = []
-    for index, (record, given) in enumerate(zip(records, feedback.labels, strict=True)):
+    verdicts = []
+    for index, given in enumerate(labels):
         try:
-            verdict = predictor.check_label(given.label)
+            verdicts.append(predictor.check_label(given.label))
         except SiteriskError as error:
             raise RecordError(f"labels[{index}].label: {error}", index, "label") from None
-        checked.append(NewLabel(record, verdict, given.key, given.prediction_id))
-    return checked
+    parts = zip(
+        table.records(), verdicts, labels, predictor.own_labels(table, verdicts), strict=True
+    )
+    return [
+        NewLabel(
+            record, verdict, given.key, given.prediction_id, own, predictor.agrees(verdict, own)
+        )
+        for record, verdict, given, own in parts
+    ]

@@ -81,6 +81,15 @@ def _service(api: Api, load_models: Callable[[], None]) -> Any:
             return api.post("match", {"model": model, "records": records, "options": options})
 
         @bentoml.api
+        def suggest(
+            self, model: str, records: Records | None = None, options: Options = None
+        ) -> Reply:
+            """The scenarios most worth an expert's rating."""
+            return api.post(
+                "suggest", {"model": model, "records": records or [], "options": options}
+            )
+
+        @bentoml.api
         def feedback(self, model: str, labels: list[Label], reviewer: str = "anonymous") -> Reply:
             """Stores experts' labels, all or none. Enough of them queue a retraining run."""
             return api.post("feedback", {"model": model, "labels": labels, "reviewer": reviewer})

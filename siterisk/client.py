@@ -36,6 +36,9 @@ class Client:
     def match(self, model: str, records: Any, **options: Any) -> Any:
         return self._answer("match", model, records, options)
 
+    def suggest(self, model: str, **options: Any) -> list[dict[str, Any]]:
+        return self._call("/suggest", {"model": model, "options": options})["predictions"]
+
     def feedback(
         self, model: str, records: Any, labels: Sequence[Any], reviewer: str = "anonymous"
     ) -> dict[str, Any]:

@@ -52,6 +52,12 @@ KINDS = {
         trainer="training.site_risk.trainer:SiteRiskTrainer",
         sample="training.site_risk.sample:simulated_sites",
     ),
+    "fall-risk": Kind(
+        settings="siterisk.fall_risk.settings:FallRiskSettings",
+        predictor="siterisk.fall_risk.predictor:FallRiskPredictor",
+        trainer="training.fall_risk.trainer:FallRiskTrainer",
+        sample="training.fall_risk.trainer:no_ratings",
+    ),
 }
 
 

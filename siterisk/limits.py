@@ -7,4 +7,5 @@ MAX_RECORDS = {
     "feedback": 10_000,
     "explain": 100,
     "match": 1_000,
+    "suggest": 1_000,
 }

@@ -42,6 +42,9 @@ class Model:
     def match(self, records: Any, **options: Any) -> Any:
         return self._answer("match", records, options)
 
+    def suggest(self, **options: Any) -> list[dict[str, Any]]:
+        return self._answer("suggest", [], options)
+
     def _answer(self, operation: str, records: Any, options: dict[str, Any]) -> Any:
         table = self.predictor.table(as_records(records), operation)
         answers = self.predictor.answer(operation, table, options)

@@ -47,6 +47,17 @@ class Predictor(ABC):
         """The label in its stored form, or a `SiteriskError` that says what is valid."""
 
     @abstractmethod
+    def label_columns(self) -> dict[str, str]:
+        """The columns in which a spreadsheet may hold a label: the part in each, or "" for all."""
+
+    @abstractmethod
+    def own_labels(self, table: Table, labels: Sequence[Any]) -> list[Any]:
+        """Its own answer to what each label answers, in a label's form."""
+
+    def agrees(self, label: Any, own: Any) -> bool:
+        return bool(label == own)
+
+    @abstractmethod
     def losses(self, table: Table, labels: Sequence[Any]) -> Floats:
         """What the gate compares: a non-negative loss for each labelled record."""
 

@@ -41,10 +41,27 @@ class Field(BaseModel):
     dates: DateOrder | None = None
     blanks: list[str] = []  # this column's own spellings of "no value"
     can_be_missing: bool = True
+    terms: dict[str, float] = {}  # words for numbers; with any, no value may leave the range
 
     @cached_property
     def spellings(self) -> dict[str, str]:
         return {category_key(value): value for value in self.values}
+
+    @cached_property
+    def _term_values(self) -> dict[str, float]:
+        """ "Low" will do for "Low Risk"."""
+        whole = {category_key(term): value for term, value in self.terms.items()}
+        return {term.removesuffix(" risk"): value for term, value in whole.items()} | whole
+
+    def _allows(self, value: Any) -> bool:
+        return not self.terms or self.minimum <= value <= self.maximum
+
+    @property
+    def _expectation(self) -> str:
+        if self.terms:
+            terms = ", ".join(self.terms)
+            return f"is not from {self.minimum:g} to {self.maximum:g}, nor one of: {terms}"
+        return f"is not a {self.type}. Correct it, or leave it empty if it is not known"
 
     def parse(self, table: Table) -> list[Value]:
         """Category keys, floats or dates, with None where the cell is missing."""
@@ -55,12 +72,14 @@ class Field(BaseModel):
 
         def quantity(cell: str) -> Value:
             key = category_key(cell)
+            if key in self._term_values:
+                return self._term_values[key]
             if is_blank_quantity(key) or key in self.blanks:
                 return None
             try:
-                if (value := read(cell)) is not None:
+                if (value := read(cell)) is not None and self._allows(value):
                     return value
-                problem = f"is not a {self.type}. Correct it, or leave it empty if it is not known"
+                problem = self._expectation
             except AmbiguousCellError as ambiguity:
                 problem = str(ambiguity)
             raise table.fault(cells.index(cell), self.name, f"{quoted(cell)} {problem}")

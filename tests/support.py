@@ -63,8 +63,12 @@ def fit(
 ):
     """A real model, trained in this process. Its report is in `folder / "report"`."""
     folder.mkdir(exist_ok=True)
-    file = rows if isinstance(rows, Path) else write_rows(folder / "rows.csv", rows)
-    entry = {"kind": kind, "data": data or {"target": "severity", "id": "case"}, "train": train}
+    file = write_rows(folder / "rows.csv", rows) if isinstance(rows, list) else rows
+    entry = {
+        "kind": kind,
+        "data": {"target": "severity", "id": "case"} if data is None else data,
+        "train": train,
+    }
     settings = model_settings(entry, "settings")
     prepared = prepare(file, settings, list(labels), attached)
     job = prepared.job(folder / "bundle", folder / "study", parent)

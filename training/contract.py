@@ -121,13 +121,15 @@ class Sample:
     train: dict[str, Any] = field(default_factory=dict)
     attached: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
 
-    def write(self, folder: Path) -> tuple[Path, dict[str, list[Path]]]:
+    def write(self, folder: Path) -> tuple[Path | None, dict[str, list[Path]]]:
         """Its file, and the further ones."""
-        write_table([self.columns], folder / f"{self.name}.csv")
+        file = folder / f"{self.name}.csv" if self.columns else None
+        if file:
+            write_table([self.columns], file)
         for option, columns in self.attached.items():
             write_table([columns], folder / f"simulated-{option}.csv")
         further = {option: [folder / f"simulated-{option}.csv"] for option in self.attached}
-        return folder / f"{self.name}.csv", further
+        return file, further
 
 
 class Trainer(ABC):
@@ -142,6 +144,10 @@ class Trainer(ABC):
     @abstractmethod
     def understand(self, table: Table, attached: Attached) -> Understood:
         """The file's roles and schema, its records and their labels."""
+
+    def verdict(self, label: Any, prediction: Any) -> Any:
+        """What a stored label says, given the answer that its reviewer had before them."""
+        return label
 
     def question(self, label: Any) -> str:
         """What a label answers, where a record can have several that stand side by side."""

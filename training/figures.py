@@ -63,6 +63,7 @@ def search_figure(trials: list[TrialRecord]) -> str:
             own = [trial for trial in trials if trial.contender == name and not trial.pruned]
             axes.plot([one.number for one in own], [one.loss for one in own], "o", label=name)
         axes.set(xlabel="Trial", ylabel="Validation loss")
-        axes.legend(ncols=2, fontsize=8, loc="upper right")
+        if trials:
+            axes.legend(ncols=2, fontsize=8, loc="upper right")
 
     return svg(draw)

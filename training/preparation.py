@@ -181,15 +181,16 @@ def _settled(trainer: Trainer, data: DataSet, labels: list[dict[str, Any]]) -> d
     read = cache(lambda text: _read_record(schema, json.loads(text)))
     for label in labels:
         found = read(json.dumps(label["record"]))
-        if found is None or trainer.settle(data, [label["label"]]) is None:
+        verdict = trainer.verdict(label["label"], label.get("prediction"))
+        if found is None or trainer.settle(data, [verdict]) is None:
             unusable += 1
             continue
         key, record = found
-        if question := trainer.question(label["label"]):
+        if question := trainer.question(verdict):
             key = digest(f"{key} {question}")
         records[key] = record
         verdicts[key].pop(label["reviewer"], None)
-        verdicts[key][label["reviewer"]] = label["label"]
+        verdicts[key][label["reviewer"]] = verdict
     if unusable:
         data.notes.append(f"{unusable:,} labels no longer fit the columns or levels; not used.")
     return {

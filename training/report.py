@@ -38,7 +38,7 @@ def write_report(
     best = np.minimum.accumulate([trial.loss for trial in completed]).tolist()
     search = {"trial": [trial.number for trial in completed], "best_loss": best}
     write_table([search], folder / "search.csv")
-    figures = found.figures | ({"search": search_figure(training.trials)} if completed else {})
+    figures = found.figures | {"search": search_figure(training.trials)}
     for name, figure in figures.items():
         (folder / "figures" / f"{name}.svg").write_text(figure, "utf-8")
 

@@ -166,4 +166,22 @@ def explain(
     say(provenance(model))
 
 
-COMMANDS = [predict, explain, assess, match]
+@click.command()
+@click.argument("name")
+@output_option
+@click.option("--count", type=int, help="How many scenarios; 5 by default.")
+@click.option("--seed", type=int, help="Another seed gives other scenarios.")
+def suggest(name: str, output: Path | None, **options: Any) -> None:
+    """Write the scenarios most worth rating, as a sheet for `siterisk labels import`."""
+    from siterisk.frames import flat_columns
+    from siterisk.model import load
+    from siterisk.tables.writing import write_table
+
+    model = load(name)
+    # Without the model's own answers, which would sway the expert.
+    blanks = dict.fromkeys(model.predictor.label_columns(), "")
+    rows = [answer["record"] | blanks for answer in model.suggest(**given(options))]
+    write_table([flat_columns(rows)], output)
+
+
+COMMANDS = [predict, explain, assess, match, suggest]

@@ -1,12 +1,19 @@
 """Commands for the label store."""
 
-import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipelines.cli.shared import open_stores, output_option, person, say
+from pipelines.cli.shared import (
+    FILE,
+    dates_option,
+    open_stores,
+    output_option,
+    person,
+    say,
+    sheet_option,
+)
 from siterisk.errors import SiteriskError
 
 if TYPE_CHECKING:
@@ -17,21 +24,42 @@ _LABEL_ID = click.IntRange(1, 2**62)
 
 @click.group()
 def labels() -> None:
-    """List, retract or erase experts' labels."""
+    """Export, import, retract or erase experts' labels."""
 
 
-@labels.command("list")
+@labels.command()
 @click.argument("name")
 @output_option
-def list_labels(name: str, output: Path | None) -> None:
-    """Write a model's labels as a table, retracted ones too."""
+def export(name: str, output: Path | None) -> None:
+    """Write a model's feedback log as CSV or Excel, retracted labels too."""
+    from pipelines.label_sheets import log_columns
     from siterisk.tables.writing import write_table
 
-    rows = open_stores(name).labels.history(name)
-    keys = ("id", "at", "reviewer", "label", "version", "prediction_id", "key", "retracted_by")
-    columns = {key: [row[key] for row in rows] for key in keys}
-    columns["record"] = [json.dumps(row["record"], ensure_ascii=False) for row in rows]
-    write_table([columns], output)
+    write_table([log_columns(open_stores(name).labels.history(name))], output)
+
+
+@labels.command("import")
+@click.argument("name")
+@click.argument("file", type=FILE)
+@click.option("--reviewer", help="Who labelled the rows that name no one. By default, you.")
+@sheet_option
+@dates_option
+def import_labels(
+    name: str, file: Path, reviewer: str | None, sheet: str | None, dates: Any
+) -> None:
+    """Store the labels in an expert's spreadsheet. A faulty row stops all of them."""
+    from pipelines.label_sheets import sheet_labels
+    from siterisk.model import load
+    from siterisk.store.queue import RetrainingQueue
+    from siterisk.tables.reading import read_table
+
+    stores, model = open_stores(name), load(name)
+    table, history = read_table(file, sheet, dates), stores.labels.history(name)
+    new, passed_over = sheet_labels(model.predictor, table, history, reviewer or person())
+    stored = sum(stores.labels.add(name, own, who, model.version) for who, own in new.items())
+    say(" ".join([f"Stored {stored:,} labels.", *passed_over]))
+    if run_id := RetrainingQueue(stores).request_if_due(name):
+        say(f"Queued the retraining run {run_id}, for `siterisk serve` or `siterisk worker`.")
 
 
 @labels.command()
@@ -41,7 +69,9 @@ def list_labels(name: str, output: Path | None) -> None:
 def retract(name: str, ids: tuple[int, ...], reviewer: str | None) -> None:
     """Withdraw labels, and queue a retraining run without them."""
     if not ids and reviewer is None:
-        raise SiteriskError(f"Give ids or `--reviewer`. `siterisk labels list {name}` shows both.")
+        raise SiteriskError(
+            f"Give ids or `--reviewer`. `siterisk labels export {name}` shows both."
+        )
     stores = open_stores(name)
     _withdrawn(stores, name, stores.labels.retract(name, person(), ids, reviewer))
 
@@ -59,7 +89,7 @@ def _withdrawn(stores: "Stores", name: str, count: int) -> None:
     from siterisk.store.queue import RetrainingQueue
 
     if not count:
-        raise SiteriskError(f"No standing label matches. See `siterisk labels list {name}`.")
+        raise SiteriskError(f"No standing label matches. See `siterisk labels export {name}`.")
     with stores.workspace.lock("intake"):
         run_id = RetrainingQueue(stores).request(name, "retracted labels")
     say(f"Withdrew {count:,} labels, and queued the retraining run {run_id}.")

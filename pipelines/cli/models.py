@@ -14,7 +14,7 @@ from siterisk.workspace import Workspace
 if TYPE_CHECKING:
     from siterisk.store.stores import Stores
 
-_FURTHER_FILES = ("extra", "notes", "rules", "examples")
+_FURTHER_FILES = ("extra", "notes", "rules", "examples", "factors")
 
 
 @click.command()
@@ -43,6 +43,7 @@ def init(folder: Path) -> None:
 @click.option("--grade", metavar="COL", help="The notes' grades, if not in `grade`.")
 @click.option("--rules", type=FILE, multiple=True, help="Your own keyword rules.")
 @click.option("--examples", type=FILE, multiple=True, help="Your own example notes.")
+@click.option("--factors", type=FILE, multiple=True, help="Your own factors of a scenario.")
 @click.option("--link", metavar="COL", multiple=True, help="Link the rows that share its value.")
 @click.option("--ignore", metavar="COL", multiple=True, help="Never use this column.")
 @click.option("--keep", metavar="COL", multiple=True, help="Use it though it looks like a leak.")

@@ -39,6 +39,12 @@ class ClassPredictor(Predictor):
             raise SiteriskError(f"{quoted(text)} is not a {self.class_noun}. {hint}")
         return levels[self._index[category_key(text)]]
 
+    def label_columns(self) -> dict[str, str]:
+        return {self.bundle.manifest.settings["data"]["target"] or "completion": ""}
+
+    def own_labels(self, table: Table, labels: Sequence[Any]) -> list[Any]:
+        return [answer["prediction"] for answer in self.answer("predict", table)]
+
     def truth(self, labels: Sequence[Any]) -> Indices:
         index = {label: self._index[category_key(self.check_label(label))] for label in set(labels)}
         return np.array([index[label] for label in labels], dtype=np.intp)

@@ -179,26 +179,37 @@ class SiteRiskPredictor(Predictor):
             )
         return verdict
 
+    def label_columns(self) -> dict[str, str]:
+        return {name: name for name in ("grade", "level", "accident", "relevant")}
+
+    def _judged(self, table: Table, verdicts: Sequence[Any]) -> list[tuple[Any, float]]:
+        """Its own answer to what each verdict answers, and the loss of that."""
+        cells, calibration, found = table.column(TEXT), self.calibration, []
+        graded = [cell for cell, verdict in zip(cells, verdicts, strict=True) if "grade" in verdict]
+        by_note = iter(self.read(graded).graded.probabilities)
+        for cell, verdict in zip(cells, verdicts, strict=True):
+            if "grade" in verdict:
+                shares = next(by_note)
+                own = {"grade": _grade(shares)}
+                loss = log_losses(shares[None], np.array([GRADES.index(verdict["grade"])]))
+            elif "level" in verdict:
+                burden = self.read(labels.window_notes(cell)).graded.weights.sum(keepdims=True)
+                own = {"level": levels.level_of(calibration.score(burden[0]))}
+                shares = levels.level_probabilities(burden, np.array(calibration.cuts))
+                loss = log_losses(shares, np.array([levels.LEVELS.index(verdict["level"])]))
+            else:
+                similarity = self.library.similarities([cell], [verdict["accident"]])
+                own = verdict | {"relevant": bool(similarity[0] >= calibration.close_above)}
+                relevant = np.array([float(verdict["relevant"])])
+                loss = levels.match_losses(similarity, relevant, calibration.close_above)
+            found.append((own, float(loss[0])))
+        return found
+
+    def own_labels(self, table: Table, verdicts: Sequence[Any]) -> list[Any]:
+        return [own for own, _ in self._judged(table, verdicts)]
+
     def losses(self, table: Table, verdicts: Sequence[Any]) -> Floats:
-        cells, losses = table.column(TEXT), np.zeros(len(verdicts))
-        if graded := [row for row, one in enumerate(verdicts) if "grade" in one]:
-            truth = np.array([GRADES.index(verdicts[row]["grade"]) for row in graded])
-            shares = self.read([cells[row] for row in graded]).graded.probabilities
-            losses[graded] = log_losses(shares, truth)
-        for row, one in enumerate(verdicts):
-            if "level" in one:
-                burden = self.read(labels.window_notes(cells[row])).graded.weights.sum(
-                    keepdims=True
-                )
-                shares = levels.level_probabilities(burden, np.array(self.calibration.cuts))
-                losses[row] = log_losses(shares, np.array([levels.LEVELS.index(one["level"])]))[0]
-            elif "accident" in one:
-                similarity = self.library.similarities([cells[row]], [one["accident"]])
-                relevant = np.array([float(one["relevant"])])
-                losses[row] = levels.match_losses(
-                    similarity, relevant, self.calibration.close_above
-                )[0]
-        return losses
+        return np.array([loss for _, loss in self._judged(table, verdicts)])
 
     def baseline_losses(self, verdicts: Sequence[Any]) -> Floats:
         shares = dict(zip(GRADES, self.calibration.grade_shares, strict=True))

@@ -24,6 +24,8 @@ labels = sa.Table(
     sa.Column("record", sa.JSON, nullable=False),
     sa.Column("label", sa.JSON, nullable=False),
     sa.Column("reviewer", sa.Text, nullable=False),
+    sa.Column("prediction", sa.JSON),
+    sa.Column("agreement", sa.Boolean),
     sa.Column("prediction_id", sa.Text),
     sa.Column("version", sa.Integer),
     sa.Column("at", sa.Text, nullable=False),

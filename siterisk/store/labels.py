@@ -18,6 +18,8 @@ class NewLabel:
     label: Any
     key: str | None = None
     prediction_id: str | None = None
+    prediction: Any = None  # the champion's own answer when the label came
+    agreement: bool | None = None
 
 
 class LabelStore:
@@ -89,7 +91,9 @@ def _repeats(new: dict[str, Any], stored: dict[str, Any]) -> bool:
 def _record_of(connection: sa.Connection, model: str, label_id: int) -> dict[str, str]:
     query = sa.select(labels.c.record).where(labels.c.model == model, labels.c.id == label_id)
     if (record := connection.scalar(query)) is None:
-        raise NotFoundError(f"{model} has no label {label_id}. See `siterisk labels list {model}`.")
+        raise NotFoundError(
+            f"{model} has no label {label_id}. See `siterisk labels export {model}`."
+        )
     return record
 
 

@@ -89,3 +89,8 @@ def _write_excel(chunks: Iterable[Columns], path: Path) -> None:
                         f"Row {number:,} does not fit in Excel, which holds {_EXCEL_ROWS:,} rows "
                         "and 32,767 characters a cell. Write a .csv file."
                     )
+
+
+def unguarded(cell: str) -> str:
+    """A cell of a CSV file that we wrote, without the apostrophe that kept it from running."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell

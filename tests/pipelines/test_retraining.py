@@ -50,7 +50,7 @@ def test_a_flood_of_flipped_labels_is_rejected_and_can_be_retracted(workspace):
         done = workspace.siterisk("labels", "retract", "injury", "--reviewer", "careless")
         assert "Withdrew 400 labels" in done.stderr
         assert server.ended("injury-2")["outcome"] == "unchanged"
-    listed = read_rows(workspace.siterisk("labels", "list", "injury").stdout)
+    listed = read_rows(workspace.siterisk("labels", "export", "injury").stdout)
     assert len(listed) == 400 and all(label["retracted_by"] for label in listed)
 
 

@@ -57,7 +57,7 @@ def understand_sites(accidents: Table, attached: Attached, settings: SiteData) -
         record_schema=schema,
         columns=roles,
         notes=remarks,
-        facts={"rules": _rule_lists(attached["rules"]), "grade_names": own_grades},
+        facts={"rules": rule_lists(attached["rules"]), "grade_names": own_grades},
     )
     aside = {
         "accidents": reports,
@@ -131,7 +131,7 @@ def _examples(files: list[Table], own_grades: dict[str, str]) -> Table:
     )
 
 
-def _rule_lists(files: list[Table]) -> dict[str, list[str]]:
+def rule_lists(files: list[Table]) -> dict[str, list[str]]:
     names = [
         *PLAIN_LISTS,
         *(f"{side} {level}" for side in (NOTE, ACCIDENT) for level in RISK_LEVELS),

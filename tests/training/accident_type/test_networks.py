@@ -20,6 +20,7 @@ from training.accident_type.corpus import Corpus
 from training.accident_type.learner import Watch, new_learner
 from training.search import starting_params
 
+pytestmark = pytest.mark.xdist_group("networks")
 QUIET = "The crew held a short meeting in the yard and then checked the list of tasks. "
 
 

@@ -1,0 +1,72 @@
+"""The fall-risk kind: leave-one-out on the published cases, and from a label to a new champion."""
+
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+import siterisk
+from benchmarks.common import DATA, new_workspace, print_table, run, server
+from siterisk.kinds import model_settings
+from training.bundling import train_bundle
+from training.preparation import prepare
+
+CASES = DATA / "fall_expert_cases.csv"
+
+
+def left_out_risk(cases: pd.DataFrame, row: int, seed: int) -> float:
+    """Pretraining, the search and calibration all run again without that case."""
+    settings = model_settings({"kind": "fall-risk", "train": {"seed": seed}}, "settings")
+    with TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        cases.drop(index=row).to_csv(folder / "cases.csv", index=False)
+        prepared = prepare(folder / "cases.csv", settings, [])
+        job = prepared.job(folder / "bundle", folder / "study")
+        train_bundle("fall", settings, prepared, job, folder / "report")
+        return siterisk.load(job.bundle).predict(cases.iloc[row].to_dict())["risk"]
+
+
+def quality() -> None:
+    cases = pd.read_csv(CASES)
+    rated = cases.expert_risk.to_numpy()
+    risks = {
+        f"siterisk, seed {seed}": [left_out_risk(cases, row, seed) for row in cases.index]
+        for seed in range(3)
+    }
+    risks["The paper, after retraining"] = cases.published_risk_after
+    risks["The mean of the other cases"] = (rated.sum() - rated) / (len(rated) - 1)
+    differences = {name: np.abs(np.asarray(one) - rated) for name, one in risks.items()}
+    rows = [
+        [name, f"{one.mean():.4f} ± {one.std(ddof=1) / 20**0.5:.4f}"]
+        for name, one in differences.items()
+    ]
+    print_table(["Leave-one-out", "Mean risk difference"], rows)
+
+
+def speed() -> None:
+    """With simulated corrections: each scenario a little worse than the model says."""
+    with TemporaryDirectory() as temporary:
+        folder = new_workspace(Path(temporary, "ws"), CASES, "--kind", "fall-risk")
+        print(f"siterisk train: {run('siterisk', 'train', cwd=folder)[0]:.1f} s")
+        with server("siterisk", "serve", cwd=folder) as url, siterisk.Client(url) as client:
+            time.sleep(5)  # the worker starts beside the service
+            asked = client.suggest("injury", count=20)
+            labels = [
+                {name: min(1, one[name] + 0.08) for name in ("likelihood", "severity")}
+                for one in asked
+            ]
+            started = time.perf_counter()
+            client.feedback("injury", [one["record"] for one in asked], labels)
+            while client.models()[0]["version"] == 1 and time.perf_counter() < started + 120:
+                time.sleep(0.05)
+            print(
+                f"To version {client.models()[0]['version']}: {time.perf_counter() - started:.1f} s"
+            )
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["quality", "speed"]:
+        {"quality": quality, "speed": speed}[part]()

@@ -1,0 +1,140 @@
+"""The fall-risk kind's predictor."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from siterisk.arrays import Floats, Mask
+from siterisk.bundle import Bundle
+from siterisk.fall_risk import ratings
+from siterisk.fall_risk.experience import EXPERIENCE, Experience
+from siterisk.fall_risk.explanation import explain_scenario
+from siterisk.fall_risk.factors import FACTORS, Factors
+from siterisk.fall_risk.network import NETWORK, forward, level_of, risk_of
+from siterisk.fall_risk.settings import SuggestOptions
+from siterisk.predictor import Answer, Predictor
+from siterisk.settings import Section
+from siterisk.tables.table import Table
+
+_FAR = 0.3  # a novelty
+_CANDIDATES = 600
+
+
+class FallRiskPredictor(Predictor):
+    operations: ClassVar[dict[str, type[Section]]] = {
+        "predict": Section,
+        "explain": Section,
+        "suggest": SuggestOptions,
+    }
+    instant = True
+
+    def __init__(self, bundle: Bundle) -> None:
+        super().__init__(bundle)
+        self.factors = Factors.model_validate_json((bundle.folder / FACTORS).read_bytes())
+        self.weights, stored = (load_file(bundle.folder / name) for name in (NETWORK, EXPERIENCE))
+        self.experience = Experience(self.factors, stored["rated"], float(stored["scatter"][0]))
+        self._mean_rating = stored["mean_rating"]
+
+    def outputs(self, table: Table) -> Floats:
+        return forward(self.weights, self.factors.adversities(self.schema.parse(table)))[1]
+
+    def predict(self, table: Table, options: Section) -> list[Answer]:
+        values = self.schema.parse(table)
+        adversities = self.factors.adversities(values)
+        (middle, outputs), novelty = (
+            forward(self.weights, adversities),
+            self.experience.novelty(adversities),
+        )
+        margins = self.experience.margins(novelty)[:, None]
+        columns = {
+            "likelihood": outputs[:, 0],
+            "severity": outputs[:, 1],
+            "risk": outputs.prod(axis=1),
+            "risk_low": (outputs - margins).clip(0).prod(axis=1),
+            "risk_high": (outputs + margins).clip(max=1).prod(axis=1),
+            "initial_risk": middle[:, 0],
+            "mitigation_effectiveness": 1 - middle[:, 1],
+        }
+        answers = []
+        for row, numbers in enumerate(np.stack(list(columns.values()), axis=1).round(6).tolist()):
+            answer: Answer = dict(zip(columns, numbers, strict=True))
+            warnings = [
+                f"{name}: is empty, and taken as middling"
+                for name, cells in values.items()
+                if cells[row] is None
+            ]
+            if not len(self.experience.rated):
+                warnings.append("no expert has calibrated this model yet")
+            elif novelty[row] > _FAR:
+                warnings.append("no expert has rated a scenario like this one")
+            level = level_of(answer["risk"])
+            review = bool(warnings) or not self.bundle.manifest.validated
+            answers.append(
+                {"prediction": level}
+                | answer
+                | {"risk_level": level, "needs_review": review, "warnings": warnings}
+            )
+        return answers
+
+    def explain(self, table: Table, options: Section) -> list[Answer]:
+        risk, scenarios = (
+            partial(risk_of, self.weights),
+            self.factors.adversities(self.schema.parse(table)),
+        )
+        return [
+            answer | {"explanation": explain_scenario(self.factors, risk, adversities)}
+            for answer, adversities in zip(self.predict(table, options), scenarios, strict=True)
+        ]
+
+    def suggest(self, table: Table, options: SuggestOptions) -> list[Answer]:
+        """The scenarios most worth a rating: of the given records, or of simulated ones."""
+        if len(table):
+            candidates = self.factors.adversities(self.schema.parse(table))
+        else:
+            candidates = self.factors.simulate(
+                _CANDIDATES, np.random.default_rng(options.seed)
+            ).round(2)
+        chosen = self.experience.most_informative(candidates, min(options.count, len(candidates)))
+        values = self.factors.flipped(candidates[chosen]).round(6).tolist()
+        records = [dict(zip(self.schema.names, row, strict=True)) for row in values]
+        answers = self.predict(self.table(records), Section())
+        return [
+            {"record": record} | answer for record, answer in zip(records, answers, strict=True)
+        ]
+
+    def label_schema(self) -> dict[str, Any]:
+        return ratings.SCHEMA
+
+    def label_columns(self) -> dict[str, str]:
+        return ratings.COLUMNS
+
+    def check_label(self, label: Any) -> dict[str, Any]:
+        return ratings.read_rating(label)
+
+    def own_labels(self, table: Table, labels: Sequence[Any]) -> list[Any]:
+        return [
+            dict(zip(ratings.OUTPUTS, row, strict=True))
+            for row in self.outputs(table).round(6).tolist()
+        ]
+
+    def agrees(self, label: Any, own: Any) -> bool:
+        return all(
+            abs(label.get(name, own[name]) - own[name]) <= ratings.AGREEING_WITHIN for name in own
+        )
+
+    def losses(self, table: Table, labels: Sequence[Any]) -> Floats:
+        return ratings.rating_losses(self.outputs(table), ratings.as_array(labels))
+
+    def baseline_losses(self, labels: Sequence[Any]) -> Floats:
+        return ratings.rating_losses(self._mean_rating, ratings.as_array(labels))
+
+    def is_gravest(self, labels: Sequence[Any]) -> Mask:
+        return ratings.as_array(labels).prod(axis=1) > 0.75
+
+    def misbehaviour(self) -> list[str]:
+        safest, worst = risk_of(self.weights, np.outer([0, 1], np.ones(len(self.schema.names))))
+        fault = f"From the safest scenario to the worst, its risk runs {safest:.2f} to {worst:.2f}."
+        return [fault] if safest > 0.25 or worst <= 0.5 else []

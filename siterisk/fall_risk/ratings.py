@@ -1,0 +1,68 @@
+"""An expert's rating: agreement, or a corrected likelihood and severity."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from siterisk.arrays import Floats
+from siterisk.errors import SiteriskError, quoted
+from siterisk.fall_risk.factors import Factor
+from siterisk.schema import Field
+from siterisk.tables.cells import category_key, to_text
+from siterisk.tables.table import Table
+
+OUTPUTS = ("likelihood", "severity")
+COLUMNS = {f"expert_{name}": name for name in OUTPUTS}
+AGREE = {"agree": True}
+AGREEING_WITHIN = 0.05
+_NUMBER = {"type": "number", "minimum": 0, "maximum": 1}
+SCHEMA = {
+    "anyOf": [
+        {"const": AGREE},
+        {"type": "object", "properties": dict.fromkeys(OUTPUTS, _NUMBER), "minProperties": 1},
+    ]
+}
+_SLIGHT = 0.02  # finer than anyone rates
+
+
+def rating_field(name: str) -> Field:
+    terms = ["low", "medium", "high", "critical"]
+    return Factor(name=name, group="", role="hazard", safer="lower", terms=terms).field
+
+
+def read_rating(label: Any) -> dict[str, Any]:
+    """A value that is left out is one that the expert agrees with."""
+    if label == AGREE or (isinstance(label, str) and category_key(label) == "agree"):
+        return dict(AGREE)
+    given = (
+        {COLUMNS.get(key, key): one for key, one in label.items()}
+        if isinstance(label, dict)
+        else {}
+    )
+    if given.get("agree") is False:
+        del given["agree"]
+    rating = {}
+    for name in given.keys() & set(OUTPUTS):
+        try:
+            (rating[name],) = rating_field(name).parse(Table({name: [to_text(given[name])]}, 1))
+        except SiteriskError:
+            raise SiteriskError(
+                f"The {name} must be from 0 to 1, and is {quoted(given[name])}."
+            ) from None
+    if given.keys() - set(OUTPUTS) or all(value is None for value in rating.values()):
+        raise SiteriskError(
+            'Give {"agree": true}, or a `likelihood` or `severity` from 0 to 1, or both.'
+        )
+    return {name: rating[name] for name in OUTPUTS if rating.get(name) is not None}
+
+
+def as_array(ratings: Sequence[dict[str, Any]]) -> Floats:
+    return np.array([[rating[name] for name in OUTPUTS] for rating in ratings], float).reshape(
+        -1, 2
+    )
+
+
+def rating_losses(answers: Floats, ratings: Floats) -> Floats:
+    """The mean absolute difference, rounded off so that agreement is no perfect score to defend."""
+    return np.hypot(answers - ratings, _SLIGHT).mean(axis=-1)

@@ -1,0 +1,29 @@
+"""Settings and request options of the fall-risk kind."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from siterisk.settings import DataSettings, ModelSettings, Section, TrainSettings
+
+
+class RatingTraining(TrainSettings):
+    trials: int = Field(12, ge=1)
+    """Optuna trials."""
+    folds: int = Field(20, ge=2, le=20)
+    """Cross-validation folds."""
+    label_weight: float = Field(1, gt=0)
+    """An expert's label counts as this many of the file's ratings."""
+
+
+class FallRiskSettings(ModelSettings):
+    kind: Literal["fall-risk"]
+    data: DataSettings = DataSettings()
+    train: RatingTraining = RatingTraining()
+
+
+class SuggestOptions(Section):
+    count: int = Field(5, ge=1, le=100)
+    """How many scenarios."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """Another seed gives other scenarios."""

@@ -1,0 +1,1 @@
+"""Trains the fall-risk kind."""
