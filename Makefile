@@ -42,4 +42,4 @@ peers: $(READY)
 	$(BIN)/uv pip uninstall --quiet --python .venv-peers/bin/python torchvision
 
 bench: peers
-	for name in loop serving graph scale automl; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in loop serving graph scale automl narratives language_model sites falls; do $(BIN)/python -m benchmarks.$$name || exit; done

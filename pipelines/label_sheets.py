@@ -1,6 +1,7 @@
 """The feedback log as a spreadsheet, and experts' spreadsheets as labels."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 from serving.bodies import Label
@@ -89,7 +90,7 @@ def sheet_labels(
 ) -> tuple[dict[str, list[NewLabel]], list[str]]:
     """Each reviewer's new labels, and what was passed over."""
     columns = {name: list(map(unguarded, cells)) for name, cells in sheet.columns.items()}
-    sheet = Table(**vars(sheet) | {"columns": columns})
+    sheet = replace(sheet, columns=columns)
     aliases = {fold(column): part for column, part in predictor.label_columns().items()}
     if not any(
         fold(name).partition("_")[0] in ("label", "agreement") or fold(name) in aliases

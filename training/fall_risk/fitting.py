@@ -135,6 +135,6 @@ def calibrate(
         misfit = (shares * _surprise(errors).mean(-1)).sum()
         return misfit + sum(_surprise(change).sum() for change in free.values())
 
-    start = {name: np.zeros((len(counts), *shape)) for name, shape in shapes.items()}
+    start: Weights = {name: np.zeros((len(counts), *shape)) for name, shape in shapes.items()}
     found = weights_of(_minimise(loss, start, 150))
     return {name: one.numpy().copy() for name, one in found.items()}

@@ -67,7 +67,8 @@ class _Fit:
 
     def run(self) -> Training:
         rows, started = self.rows, time.perf_counter()
-        weights, params, unseen = self.pretrained, self.inherited, np.zeros((0, 2))
+        weights, params = self.pretrained, self.inherited
+        unseen: Floats = np.zeros((0, 2))
         trials: list[TrialRecord] = []
         if len(rows):
             trials, best, unseen = self._search()

@@ -4,13 +4,13 @@ import json
 
 import numpy as np
 
-from siterisk.arrays import log_losses
+from siterisk.arrays import Floats, Mask, log_losses
 from siterisk.site_risk.grading import GRADES
 from siterisk.site_risk.predictor import SiteRiskPredictor
 from siterisk.site_risk.windows import TEXT
 from training.contract import Evaluation, Rows
 from training.figures import calibration_figure
-from training.scores import calibration_bins, mean_loss
+from training.scores import Score, calibration_bins, mean_loss
 from training.site_risk.library import ORIGIN
 from training.site_risk.weeks import WEEKS, auc, with_interval
 
@@ -31,11 +31,12 @@ def evaluate(predictor: SiteRiskPredictor, holdout: Rows) -> Evaluation:
         for grade, name in enumerate(("auc_of_hazard_against_praise", "auc_of_red_against_amber")):
             scores, graver = graded.logits[truth >= grade, grade], truth[truth >= grade] > grade
             if min(graver.sum(), (~graver).sum()) >= 3:
-                measured = with_interval(
-                    lambda at, s=scores, g=graver: auc(s[at], g[at]), len(graver)
-                )  # type: ignore[misc]
-                found.metrics[name] = measured | {"baseline": 0.5}
+                found.metrics[name] = _auc_score(scores, graver)
         found.calibration = calibration_bins(graded.probabilities, truth)
         found.figures["calibration"] = calibration_figure(found.calibration)
     found.metrics["index_recall"] = context["origin"]["index"]["recall"]
     return found
+
+
+def _auc_score(scores: Floats, positive: Mask) -> Score:
+    return with_interval(lambda at: auc(scores[at], positive[at]), len(scores)) | {"baseline": 0.5}

@@ -113,7 +113,7 @@ class _Fit:
             note, name = plain([self.cells[row], self.rows.labels[row]["accident"]])
             if name in reports:
                 found.append(
-                    Verdict(note, *plain([reports[name]]), self.rows.labels[row]["relevant"])
+                    Verdict(note, plain([reports[name]])[0], self.rows.labels[row]["relevant"])
                 )
         return found
 

@@ -29,7 +29,11 @@ _NOTES = {
 }
 _PLACES = ["by the gate", "in the east wing", "in the west wing", "near the hoist", "in the yard"]
 # Each site's invented odds of a green, an amber and a red note.
-_SITES = {"Harbour flats": [5, 5, 0.2], "North bridge": [2, 7, 1], "School annexe": [7, 3, 0.1]}
+_SITES: dict[str, list[float]] = {
+    "Harbour flats": [5, 5, 0.2],
+    "North bridge": [2, 7, 1],
+    "School annexe": [7, 3, 0.1],
+}
 
 
 def simulated_notes(rows: int = 600, seed: int = 0) -> dict[str, list[Any]]:

@@ -37,7 +37,8 @@ def understand_sites(accidents: Table, attached: Attached, settings: SiteData) -
     sites = Field(name=SITE, type="category", values=[f"Site {letter}" for letter in "ABCDEFGH"])
     schema = RecordSchema(fields=[sites, dates, Field(name=TEXT, type="text", values=_EXAMPLES)])
 
-    notes, grades = Table({name: [] for name in schema.names}, 0), []
+    notes = Table({name: [] for name in schema.names}, 0)
+    grades: list[str | None] = []
     for table in files:
         own = table.renamed({settings.site: SITE, settings.date: DATE, settings.note: TEXT})
         windows_of(own, note_days(own, dates), 7, None)  # a faulty row stops us here

@@ -1,6 +1,7 @@
 """Calibrates the cuts between the levels, and the similarity from which an accident is close."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
@@ -26,7 +27,7 @@ def cuts_from_history(burdens: Floats) -> Floats:
 def cuts_from_levels(start: Floats, burdens: Floats, levels: Indices) -> Floats:
     """Experts' levels move the cuts, more so the more there are."""
 
-    def cuts_at(shifts: Floats) -> Floats:
+    def cuts_at(shifts: Floats) -> Any:
         return np.cumprod(
             np.append(
                 start[0] * np.exp(shifts[0]), (start[1:] / start[:-1]) ** np.exp(shifts[1:] / 2)

@@ -43,7 +43,7 @@ class SiteRiskTrainer(Trainer):
     def settle(self, data: DataSet, verdicts: list[Any]) -> dict[str, Any]:
         """The majority. A tie goes to the graver grade or level, and to a match being relevant."""
         (key,) = verdicts[-1].keys() - {"accident"}
-        order: list[Any] = {"grade": GRADES, "level": LEVELS}.get(key) or [False, True]  # type: ignore[assignment]
+        order: list[Any] = {"grade": GRADES, "level": LEVELS}.get(key) or [False, True]
         votes = Counter(verdict[key] for verdict in verdicts)
         return verdicts[-1] | {key: max(votes, key=lambda one: (votes[one], order.index(one)))}
 
