@@ -53,9 +53,10 @@ def main() -> None:
     ]
     print_table(["Seconds", "siterisk", "Stock", "Ratio"], rows)
     (answers, _), (probabilities, _) = next(iter(results.values()))
+    found = (answers.prediction, types[probabilities.argmax(axis=1)])
+    own, theirs = ((one == test.accident_type).mean() for one in found)
     print(
-        f"siterisk: accuracy {(answers.prediction == test.accident_type).mean():.3f} after {seconds:.0f} s. "
-        f"Stock: {(types[probabilities.argmax(axis=1)] == test.accident_type).mean():.3f} after "
+        f"siterisk: accuracy {own:.3f} after {seconds:.0f} s. Stock: {theirs:.3f} after "
         f"{TIMES_AS_LONG * seconds:.0f} s, or {read / len(train):.1f} epochs."
     )
 

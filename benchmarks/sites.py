@@ -233,7 +233,7 @@ def index(count: int = 1_000_000) -> None:
     exact = faiss.knn(unseen, vectors, 10, faiss.METRIC_INNER_PRODUCT)[0]
     started = time.perf_counter()
     for query in unseen:
-        built.search(query[None], 20)
+        built.search(query[None], 30)
     milliseconds = (time.perf_counter() - started) / len(unseen) * 1e3
     print(
         description,

@@ -15,8 +15,8 @@ GATE = "gate"
 
 
 class Promotions:
-    def __init__(self, stores: Stores, name: str) -> None:
-        self.stores, self.name = stores, name
+    def __init__(self, stores: Stores, name: str, job_id: str | None = None) -> None:
+        self.stores, self.name, self._job_id = stores, name, job_id
 
     @cached_property
     def registry(self) -> Registry:
@@ -39,6 +39,7 @@ class Promotions:
         self, version: int, action: Action, who: str, reasons: list[str], evidence: dict[str, Any]
     ) -> Decision:
         """Logs first, so that the alias never moves without a record."""
+        evidence = evidence | ({"job": self._job_id} if self._job_id else {})
         decision = self.stores.decisions.add(self.name, version, action, who, reasons, evidence)
         self._apply(decision)
         return decision

@@ -18,7 +18,7 @@ def standing_verdict(promotions: Promotions, lineage: Lineage) -> Decision | Non
             served = any(
                 one.version == decision.version and one.action.makes_champion for one in log
             )
-            same_rules = decision.evidence["policy"] == policy.model_dump(exclude={"retrain_after"})
+            same_rules = decision.evidence["policy"] == policy.gate_rules
             return decision if served or same_rules else None
     return None
 
@@ -67,7 +67,7 @@ def release(promotions: Promotions, source: Workspace, lineage: Lineage) -> Deci
         evidence = verdict.evidence | {
             "fingerprint": lineage.fingerprint,
             "retraining_run": lineage.retraining_run,
-            "policy": policy.model_dump(exclude={"retrain_after"}),
+            "policy": policy.gate_rules,
         }
         reasons = list(dict.fromkeys(verdict.reasons))
         return promotions.decide(version.number, verdict.action, GATE, reasons, evidence)

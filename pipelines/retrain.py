@@ -19,7 +19,6 @@ from siterisk.bundle import Bundle
 from siterisk.champions import no_champion
 from siterisk.errors import SiteriskError
 from siterisk.registry import Version
-from siterisk.store.decisions import Decision
 from siterisk.store.stores import Stores
 from siterisk.workspace import Workspace
 
@@ -31,7 +30,7 @@ def retrain(stores: Stores, name: str, run_id: str) -> dict[str, Any]:
         with promotions.locked():
             for decision in promotions.log:
                 if decision.evidence.get("retraining_run") == run_id:
-                    return _outcome(decision)
+                    return decision.outcome
         if (champion := promotions.registry.champion(name)) is None:
             raise no_champion(name, [])
         with workspace.lock("intake"):
@@ -53,11 +52,7 @@ def retrain(stores: Stores, name: str, run_id: str) -> dict[str, Any]:
                     f"It made version {standing.version} again, which was {standing.action}."
                 ]
                 return {"outcome": "unchanged", "version": standing.version, "reasons": reasons}
-            return _outcome(release(promotions, scratch, lineage))
-
-
-def _outcome(decision: Decision) -> dict[str, Any]:
-    return {"outcome": decision.action, "version": decision.version, "reasons": decision.reasons}
+            return release(promotions, scratch, lineage).outcome
 
 
 @contextmanager

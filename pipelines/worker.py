@@ -1,4 +1,4 @@
-"""The worker: takes retraining runs from the queue, one at a time."""
+"""The worker: takes retraining runs and other jobs from the queue."""
 
 import json
 import subprocess
@@ -54,32 +54,50 @@ def _launch(stores: Stores) -> None:
     def retrain(model: str, reason: str) -> dict[str, Any]:
         return run(model, DBOS.workflow_id or "")
 
+    @DBOS.step(name="carry out")
+    def carry_out(job_id: str, request: str) -> dict[str, Any]:
+        return _in_fresh_process(stores, job_id, "job", job_id, given=request)
+
+    @DBOS.workflow(name=queue.JOB_WORKFLOW, max_recovery_attempts=None)
+    def job(model: str, action: str, request: str) -> dict[str, Any]:
+        return carry_out(DBOS.workflow_id or "", request)
+
     DBOS.launch()
-    DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
+    for name in (queue.QUEUE, queue.QUICK_QUEUE):
+        DBOS.register_queue(name, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
 
 
 def _run(stores: Stores, model: str, run_id: str) -> dict[str, Any]:
-    """In a fresh process, whose crash or memory cannot harm the worker."""
-    log.info("Retraining run %s has started.", run_id)
-    output = stores.workspace.store("logs", f"{run_id}.log")
     for pause in (0, 2):  # once more, in case only a part of the run was killed
         time.sleep(pause)
-        with output.open("w") as messages:
-            done = subprocess.run(
-                [*SITERISK, "stage", "retrain", model, run_id],
-                cwd=stores.workspace.root,
-                env=child_environment(),
-                stdout=subprocess.PIPE,
-                stderr=messages,
-                start_new_session=True,
-            )
-        if done.returncode == 0:
-            outcome = json.loads(done.stdout.splitlines()[-1])
-            log.info("Run %s: version %s %s.", run_id, outcome["version"], outcome["outcome"])
-            return outcome | {"state": "finished"}
+        outcome = _in_fresh_process(stores, run_id, "retrain", model, run_id)
+        if outcome["state"] == "finished":
+            return outcome
     stores.intakes.give_back(model, run_id)
+    log.error("The labels of run %s wait for the next.", run_id)
+    return outcome
+
+
+def _in_fresh_process(stores: Stores, run_id: str, *stage: str, given: str = "") -> dict[str, Any]:
+    """Whose crash or memory cannot harm the worker."""
+    log.info("Run %s has started.", run_id)
+    output = queue.output_of(stores.workspace, run_id)
+    with output.open("w") as messages:
+        done = subprocess.run(
+            [*SITERISK, "stage", *stage],
+            cwd=stores.workspace.root,
+            env=child_environment(),
+            input=given.encode(),
+            stdout=subprocess.PIPE,
+            stderr=messages,
+            start_new_session=True,
+        )
+    if done.returncode == 0:
+        outcome = json.loads(done.stdout.splitlines()[-1])
+        log.info("Run %s: version %s %s.", run_id, outcome["version"], outcome["outcome"])
+        return outcome | {"state": "finished"}
     cause = _cause(output.read_text(errors="replace")) or f"It ended with code {done.returncode}."
-    log.error("Run %s failed, and its labels wait for the next. %s", run_id, cause)
+    log.error("Run %s failed. See .siterisk/logs/%s.", run_id, output.name)
     return {"state": "failed", "error": f"{cause} (See .siterisk/logs/{output.name}.)"}
 
 

@@ -3,16 +3,20 @@
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any
 
-from serving.bodies import Feedback, Proposal, Question
+from serving.bodies import Feedback, Question
 from serving.metrics import Metrics
 from serving.models import ServedModels
 from siterisk.errors import ConflictError, SiteriskError
-from siterisk.limits import MAX_RECORDS
+from siterisk.limits import MAX_RECORDS, MAX_UPLOAD_ROWS
+from siterisk.predictor import Predictor
 from siterisk.settings import validated
+from siterisk.store.jobs import JobRequest
+from siterisk.tables.table import Table
 
 if TYPE_CHECKING:
-    from serving.feedback import FeedbackDesk
+    from serving.office import Office
 
+POST_ROUTES = {*MAX_RECORDS, "jobs"}
 _INSTANT_RECORDS = 16
 
 
@@ -21,27 +25,39 @@ class TooLargeError(SiteriskError):
 
 
 class Api:
-    def __init__(self, models: ServedModels, desk: "FeedbackDesk | None") -> None:
-        self.models, self._desk = models, desk
+    def __init__(self, models: ServedModels, office: "Office | None") -> None:
+        self.models, self._office = models, office
         self.metrics = Metrics(models)
+
+    @property
+    def office(self) -> "Office":
+        if self._office is None:
+            raise ConflictError(
+                "This bento has no label store or workspace, so nothing was stored. "
+                "Send this to `siterisk serve` in the model's workspace."
+            )
+        return self._office
 
     def post(self, operation: str, body: Any) -> dict[str, Any]:
         if not isinstance(body, dict):
             raise SiteriskError("The body must be a JSON object, with `model` and its records.")
+        if operation == "jobs":
+            return self.office.request(validated(JobRequest, body, "body"))
         items = body.get("labels" if operation == "feedback" else "records")
         if isinstance(items, list) and len(items) > (most := MAX_RECORDS[operation]):
             raise TooLargeError(f"/{operation} takes {most:,} records at once. Send them in parts.")
         if operation == "feedback":
-            return self._feedback(validated(Feedback, body, "body"))
-        return self._answer(
-            operation, validated(Proposal if operation == "suggest" else Question, body, "body")
-        )
+            feedback = validated(Feedback, body, "body")
+            return self.office.desk.take(self.models.get(feedback.model), feedback)
+        return self._answer(operation, validated(Question, body, "body"))
 
     def is_instant(self, operation: str, body: Any) -> bool:
         """Whether answering takes less time than handing over to a thread."""
         match operation, body:
             case "predict", {"model": str(name), "records": list(records)}:
-                return len(records) <= _INSTANT_RECORDS and self.models.get(name).predictor.instant
+                return (
+                    0 < len(records) <= _INSTANT_RECORDS and self.models.get(name).predictor.instant
+                )
         return False
 
     def served_name(self, body: Any) -> str:
@@ -49,26 +65,39 @@ class Api:
         name = body.get("model") if isinstance(body, dict) else None
         return name if isinstance(name, str) and name in self.models.versions() else ""
 
+    def uploaded_table(self, upload_id: str, columns: dict[str, str]) -> Table:
+        table = self.office.uploads.table(upload_id)
+        if len(table) > MAX_UPLOAD_ROWS:
+            raise TooLargeError(f"The upload has over {MAX_UPLOAD_ROWS:,} rows. Split it.")
+        table.columns |= table.renamed({own: name for name, own in columns.items()}).columns
+        return table
+
+    def _table(self, operation: str, question: Question, predictor: Predictor) -> Table:
+        if question.upload is None:
+            if not question.records and operation != "suggest":
+                raise SiteriskError("body.records: give at least 1 record, or an `upload`.")
+            return predictor.table(question.records, operation)
+        if question.records:
+            raise SiteriskError("Give `records` or an `upload`, not both.")
+        table = self.uploaded_table(question.upload, question.columns)
+        if len(table) > (most := MAX_RECORDS[operation]) and operation not in predictor.grouped:
+            raise TooLargeError(f"/{operation} takes {most:,} records at once. Split the file.")
+        return table
+
     def _answer(self, operation: str, question: Question) -> dict[str, Any]:
-        model = self.models.get(question.model)
-        table = model.predictor.table(question.records, operation)
-        answers = model.predictor.answer(operation, table, question.options)
-        request = token_hex(10)
+        model, request = self.models.get(question.model), token_hex(10)
+        table = self._table(operation, question, model.predictor)
+        found = model.predictor.answer(operation, table, question.options)
+        answers = [{"id": f"{request}-{at}", **one} for at, one in enumerate(found)]
+        if self._office and question.log and operation in ("predict", "explain"):
+            self._office.logbook.note(model, table, answers)
         return {
             "model": question.model,
             "version": model.version,
             "trained_on": model.trained_on,
             **({"grouped": True} if operation in model.predictor.grouped else {}),
-            "predictions": [{"id": f"{request}-{at}", **one} for at, one in enumerate(answers)],
+            "predictions": answers,
         }
 
-    def _feedback(self, feedback: Feedback) -> dict[str, Any]:
-        if self._desk is None:
-            raise ConflictError(
-                "This bento has no label store, so nothing was stored. "
-                "Send feedback to `siterisk serve` in the model's workspace."
-            )
-        return self._desk.take(self.models.get(feedback.model), feedback)
-
     def retraining(self) -> dict[str, Any]:
-        return {"runs": self._desk.runs() if self._desk else []}
+        return {"runs": self._office.queue.runs() if self._office else []}

@@ -11,13 +11,14 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 class Question(Section):
     model: str
-    records: list[dict[str, Any]] = Field(min_length=1, fail_fast=True)
+    records: list[dict[str, Any]] = Field([], fail_fast=True)
     options: dict[str, Any] | None = None
-
-
-class Proposal(Question):
-    records: list[dict[str, Any]] = []
-    """Scenarios to choose among. With none, the model makes some up."""
+    upload: str | None = None
+    """The id of an uploaded table, in place of `records`."""
+    columns: dict[str, str] = {}
+    """The upload's column for each of the model's fields that has another name there."""
+    log: bool = True
+    """false keeps a what-if out of the review queue."""
 
 
 class Label(Section):

@@ -12,9 +12,8 @@ from siterisk.store.stores import Stores
 
 
 class FeedbackDesk:
-    def __init__(self, stores: Stores) -> None:
-        self._stores = stores
-        self._queue = RetrainingQueue(stores)
+    def __init__(self, stores: Stores, queue: RetrainingQueue) -> None:
+        self._stores, self._queue = stores, queue
 
     def take(self, model: Model, feedback: Feedback) -> dict[str, Any]:
         name, stores = feedback.model, self._stores
@@ -24,9 +23,6 @@ class FeedbackDesk:
         waiting = stores.intakes.waiting(name)
         run_id = self._queue.request_if_due(name)
         return {"accepted": accepted, "waiting": waiting, "retraining": run_id}
-
-    def runs(self) -> list[dict[str, Any]]:
-        return self._queue.runs()
 
 
 def checked_labels(predictor: Predictor, labels: list[Label]) -> list[NewLabel]:

@@ -14,10 +14,10 @@ from anyio import CapacityLimiter, to_thread
 from pydantic_core import from_json, to_json
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from serving.api import Api, TooLargeError
+from serving.api import POST_ROUTES, Api, TooLargeError
 from serving.guard import refusal
 from siterisk.errors import ConflictError, NotFoundError, RecordError, SiteriskError
-from siterisk.limits import MAX_BODY_BYTES, MAX_RECORDS
+from siterisk.limits import MAX_BODY_BYTES
 
 log = getLogger(__name__)
 _INSTANT_BYTES = 32 * 1024
@@ -27,7 +27,7 @@ class _NotJsonError(SiteriskError):
     pass
 
 
-class _WrongTypeError(SiteriskError):
+class WrongTypeError(SiteriskError):
     pass
 
 
@@ -36,8 +36,15 @@ _STATUS = {
     NotFoundError: 404,
     ConflictError: 409,
     TooLargeError: 413,
-    _WrongTypeError: 415,
+    WrongTypeError: 415,
 }
+
+
+def error_reply(error: SiteriskError) -> tuple[int, bytes]:
+    reply: dict[str, Any] = {"error": str(error)}
+    if isinstance(error, RecordError):
+        reply |= {"record": error.record, "field": error.field}
+    return _STATUS.get(type(error), 422), to_json(reply)
 
 
 class Gateway:
@@ -55,7 +62,7 @@ class Gateway:
         headers, operation = dict(scope["headers"]), scope["path"].strip("/")
         if reason := refusal(scope, headers):
             status, body = 403, to_json({"error": reason})
-        elif scope["method"] == "POST" and operation in MAX_RECORDS:
+        elif scope["method"] == "POST" and operation in POST_ROUTES:
             started = perf_counter()
             status, body = await self._post(operation, headers, receive)
             self._api.metrics.observe(operation, status, perf_counter() - started)
@@ -80,10 +87,7 @@ class Gateway:
                 limiter=self._threads[operation, self._api.served_name(body)],
             )
         except SiteriskError as error:
-            reply: dict[str, Any] = {"error": str(error)}
-            if isinstance(error, RecordError):
-                reply |= {"record": error.record, "field": error.field}
-            return _STATUS.get(type(error), 422), to_json(reply)
+            return error_reply(error)
         except Exception as error:
             # Without its message, which may quote a record.
             log.error(
@@ -94,7 +98,7 @@ class Gateway:
 
 async def _read(headers: dict[bytes, bytes], receive: Receive) -> bytearray:
     if headers.get(b"content-type", b"").partition(b";")[0].strip().lower() != b"application/json":
-        raise _WrongTypeError("Send JSON, with the header `Content-Type: application/json`.")
+        raise WrongTypeError("Send JSON, with the header `Content-Type: application/json`.")
     content, declared = bytearray(), int(headers.get(b"content-length", 0))
     while max(len(content), declared) <= MAX_BODY_BYTES:
         message = await receive()

@@ -105,5 +105,6 @@ def _describe(name: str, model: Model) -> dict[str, Any]:
         "operations": list(predictor.operations),
         "record_schema": predictor.schema.model_dump(),
         "label_schema": predictor.label_schema(),
+        "details": predictor.details(),
         "example": predictor.schema.examples(1)[0],
     }

@@ -31,14 +31,18 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
+def address_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 def run_server(stores: "Stores", listener: socket.socket) -> None:
     import uvicorn
 
     from serving.service import workspace_app
 
     app = workspace_app(stores)
-    host, port = listener.getsockname()[:2]
-    log.info("The service is at http://%s:%s", f"[{host}]" if ":" in host else host, port)
+    log.info("The service is at %s, and its dashboard at /ui.", address_of(listener))
     config = uvicorn.Config(
         app, log_level="warning", access_log=False, proxy_headers=False, timeout_graceful_shutdown=5
     )

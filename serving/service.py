@@ -5,15 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fastapi import FastAPI, Response
 from starlette.types import ASGIApp
 
-from serving.api import Api
+from serving.api import POST_ROUTES, Api
 from serving.bodies import Label
 from serving.gateway import Gateway
 from serving.models import ServedModels
+from serving.routes import other_routes
 from siterisk import telemetry
-from siterisk.limits import MAX_RECORDS
+from siterisk.store.jobs import JobRequest
 
 if TYPE_CHECKING:
     from siterisk.store.stores import Stores
@@ -25,16 +25,16 @@ Options = dict[str, Any] | None
 
 def workspace_app(stores: "Stores") -> ASGIApp:
     """Follows the workspace's champions, and stores feedback there."""
-    from serving.feedback import FeedbackDesk
+    from serving.office import Office
 
-    api = Api(ServedModels(), FeedbackDesk(stores))
+    api = Api(ServedModels(), Office(stores))
     service = _service(api, lambda: api.models.follow(stores.workspace))
     return Gateway(service.to_asgi(), api)
 
 
 def pinned_service(bundles: Path) -> Any:
     """For `bentoml serve`, which makes the app itself, with the gateway inside."""
-    api = Api(ServedModels(), desk=None)
+    api = Api(ServedModels(), office=None)
     service = _service(api, lambda: api.models.pin(bundles))
     service.add_asgi_middleware(Gateway, api=api)
     return service
@@ -49,7 +49,7 @@ def _service(api: Api, load_models: Callable[[], None]) -> Any:
         http={"host": "127.0.0.1"},
         logging={"access": {"enabled": False}},
         metrics={"enabled": False},  # ours also count what the gateway answers
-        tracing={"excluded_urls": [f"/{operation}$" for operation in MAX_RECORDS]},
+        tracing={"excluded_urls": [f"/{operation}$" for operation in POST_ROUTES]},
     )
     class Siterisk:
         """Construction-safety models. `GET /models` gives each one's fields and an example."""
@@ -89,31 +89,16 @@ def _service(api: Api, load_models: Callable[[], None]) -> Any:
                 "suggest", {"model": model, "records": records or [], "options": options}
             )
 
+        @bentoml.api(input_spec=JobRequest)
+        def jobs(self, **job: Any) -> Reply:
+            """Queues a training, retraining, promotion or rollback for the worker."""
+            return api.post("jobs", job)
+
         @bentoml.api
         def feedback(self, model: str, labels: list[Label], reviewer: str = "anonymous") -> Reply:
             """Stores experts' labels, all or none. Enough of them queue a retraining run."""
             return api.post("feedback", {"model": model, "labels": labels, "reviewer": reviewer})
 
     service: Any = Siterisk
-    service.mount_asgi_app(_get_routes(api))
+    service.mount_asgi_app(other_routes(api))
     return service
-
-
-def _get_routes(api: Api) -> FastAPI:
-    app = FastAPI(openapi_url=None)
-
-    @app.get("/models")
-    def models() -> Reply:
-        """The versions being served, with their record and label schemas."""
-        return api.models.describe()
-
-    @app.get("/retraining")
-    def retraining() -> Reply:
-        """The latest retraining runs, newest first, with state and outcome."""
-        return api.retraining()
-
-    @app.get("/metrics", include_in_schema=False)
-    def metrics() -> Response:
-        return Response(api.metrics.text(), media_type="text/plain; version=0.0.4")
-
-    return app

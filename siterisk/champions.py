@@ -8,6 +8,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
@@ -65,16 +66,21 @@ def follow_move(workspace: Workspace) -> None:
                 )
 
 
-def champions(workspace: Workspace) -> dict[str, Champion]:
+def query(workspace: Workspace, statement: str, *values: str) -> list[Any]:
     if not database_of(workspace).exists():
-        return {}
+        return []
     follow_move(workspace)
     with closing(sqlite3.connect(database_of(workspace), timeout=60)) as database:
-        rows = database.execute(
-            "SELECT name, version, storage_location FROM registered_model_aliases "
-            "JOIN model_versions USING (workspace, name, version) WHERE alias = ? ORDER BY name",
-            (ALIAS,),
-        ).fetchall()
+        return database.execute(statement, values).fetchall()
+
+
+def champions(workspace: Workspace) -> dict[str, Champion]:
+    rows = query(
+        workspace,
+        "SELECT name, version, storage_location FROM registered_model_aliases "
+        "JOIN model_versions USING (workspace, name, version) WHERE alias = ? ORDER BY name",
+        ALIAS,
+    )
     return {
         name: Champion(name, int(version), local_path(location) / BUNDLE_IN_MODEL)
         for name, version, location in rows

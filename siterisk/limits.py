@@ -9,3 +9,5 @@ MAX_RECORDS = {
     "match": 1_000,
     "suggest": 1_000,
 }
+MAX_UPLOAD_BYTES = 100 * 1024**2
+MAX_UPLOAD_ROWS = 100_000  # that one request answers for

@@ -73,6 +73,19 @@ class Predictor(ABC):
         """What it gets wrong among cases that need no label. The gate rejects it for any."""
         return []
 
+    def details(self) -> dict[str, Any]:
+        """What a client needs to show this model, beyond its schemas."""
+        return {}
+
+    def subjects(self, table: Table, answers: list[Answer]) -> list[dict[str, str]]:
+        """What each answer is about, as the record that a label on it would name."""
+        return self.schema.clean(table).records()
+
+    def doubt(self, answer: Answer) -> float:
+        """How much an expert's label on it would teach: most where two answers are close."""
+        second, first = sorted(answer["probabilities"].values())[-2:]
+        return float(1 - first + second)
+
     def required(self, operation: str) -> list[str]:
         return self.schema.names
 

@@ -5,16 +5,13 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel
 
 from siterisk import champions, telemetry
 from siterisk.errors import NotFoundError
 from siterisk.workspace import Workspace
-
-if TYPE_CHECKING:
-    from mlflow.entities.model_registry import ModelVersion
 
 
 class Lineage(BaseModel):
@@ -52,6 +49,10 @@ class Version:
     def bundle(self) -> Path:
         return self.artifacts / "model" / champions.BUNDLE_IN_MODEL
 
+    @property
+    def report(self) -> Path:
+        return self.artifacts / "report" / "report.html"
+
     def scores(self) -> dict[str, Any]:
         return json.loads((self.artifacts / "report" / "metrics.json").read_bytes())
 
@@ -84,12 +85,11 @@ class Registry:
             self.client.create_registered_model(name)
         source = f"{self.client.get_run(run_id).info.artifact_uri}/model"
         tags = lineage.model_dump(exclude_none=True)
-        return _version(self.client.create_model_version(name, source, run_id, tags=tags))
+        created = self.client.create_model_version(name, source, run_id, tags=tags)
+        return self.version(name, int(created.version))
 
     def versions(self, name: str) -> list[Version]:
-        found = self.client.search_model_versions(f"name = '{name}'")
-        ours = [_version(version) for version in found if "bundle_hash" in version.tags]
-        return sorted(ours, key=lambda version: version.number)
+        return stored_versions(self.workspace, name)
 
     def version(self, name: str, number: int) -> Version:
         for version in self.versions(name):
@@ -105,10 +105,34 @@ class Registry:
         self.client.set_registered_model_alias(name, champions.ALIAS, str(number))
 
 
-def _version(stored: "ModelVersion") -> Version:
-    artifacts = champions.local_path(stored.source or "").parent
-    lineage = Lineage.model_validate(stored.tags)
-    return Version(stored.name, int(stored.version), stored.run_id or "", artifacts, lineage)
+def stored_versions(workspace: Workspace, name: str) -> list[Version]:
+    """Oldest first, without importing MLflow."""
+    rows = champions.query(
+        workspace,
+        "SELECT version, run_id, source, json_group_object(key, value) FROM model_versions "
+        "JOIN model_version_tags USING (workspace, name, version) "
+        "WHERE name = ? AND current_stage != 'Deleted_Internal' GROUP BY version ORDER BY version",
+        name,
+    )
+    return [
+        Version(
+            name,
+            int(number),
+            run_id,
+            champions.local_path(source).parent,
+            Lineage.model_validate_json(tags),
+        )
+        for number, run_id, source, tags in rows
+        if "bundle_hash" in json.loads(tags)
+    ]
+
+
+def run_page(workspace: Workspace, version: Version) -> str:
+    """Where MLflow's UI shows its run."""
+    rows = champions.query(
+        workspace, "SELECT experiment_id FROM runs WHERE run_uuid = ?", version.run_id
+    )
+    return f"#/experiments/{rows[0][0]}/runs/{version.run_id}" if rows else ""
 
 
 def _create_database(workspace: Workspace) -> None:

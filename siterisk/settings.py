@@ -67,6 +67,12 @@ class Policy(Section):
     """Share by which the loss may exceed the champion's."""
     gravest_tolerance: float = Field(0.05, ge=0)
     """The same, on the gravest class."""
+    log_days: int = Field(30, ge=0, le=3_650)
+    """Days that served answers are kept for review; 0 keeps none."""
+
+    @property
+    def gate_rules(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"retrain_after", "log_days"})
 
 
 class ModelSettings(Section):

@@ -71,8 +71,8 @@ def predict(
     """
     # Idle BLAS threads spin, and take the core on which the next rows are being read.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from pipelines.predict import predictions, provenance, window_columns
     from siterisk.model import load
+    from siterisk.results import predictions, provenance, window_columns
     from siterisk.tables.reading import read_chunks, read_table
     from siterisk.tables.writing import write_table
 
@@ -100,8 +100,8 @@ def predict(
 @sheet_option
 def match(name: str, note: str, output: Path | None, text: str, sheet: str | None) -> None:
     """List the accidents that a note resembles, or each note of a file."""
-    from pipelines.predict import matches
     from siterisk.model import load
+    from siterisk.results import matches
     from siterisk.tables.reading import read_table
     from siterisk.tables.table import Table
     from siterisk.tables.writing import write_table
@@ -128,8 +128,8 @@ def assess(
     name: str, file: Path, output: Path | None, sheet: str | None, dates: Any, **options: Any
 ) -> None:
     """Turn a list of hazards into a ranked risk register."""
-    from pipelines.predict import risk_register
     from siterisk.model import load
+    from siterisk.results import risk_register
     from siterisk.tables.reading import read_table
     from siterisk.tables.writing import write_table
 
@@ -150,8 +150,8 @@ def explain(
 ) -> None:
     """Show the words or factors behind each answer."""
     from pipelines import explanations
-    from pipelines.predict import provenance
     from siterisk.model import load
+    from siterisk.results import provenance
     from siterisk.tables.reading import read_table
 
     if output and not _is_page(output):

@@ -81,7 +81,10 @@ def retract(name: str, ids: tuple[int, ...], reviewer: str | None) -> None:
 @click.argument("label_id", metavar="ID", type=_LABEL_ID)
 def erase(name: str, label_id: int) -> None:
     """Delete a label's record from the store, and retract every label on it."""
+    from siterisk.store.served import ServedLog
+
     stores = open_stores(name)
+    ServedLog(stores.workspace).erase(name, stores.labels.record(name, label_id))
     _withdrawn(stores, name, stores.labels.erase(name, person(), label_id))
 
 

@@ -116,10 +116,12 @@ def train_all(stores: "Stores", only: str | None = None) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Everything, for programs.")
 def status(name: str | None, as_json: bool) -> None:
     """Show versions, champion, lineage, labels and runs."""
-    from pipelines import status as statuses
     from pipelines.cli import display
+    from siterisk import status as statuses
+    from siterisk.store.queue import RetrainingQueue
 
-    found = statuses.status(open_stores(), name)
+    stores = open_stores()
+    found = statuses.status(stores, name, RetrainingQueue(stores))
     text = "\n\n".join(map(display.model_status, found["models"]))
     click.echo(json.dumps(found, indent=1) if as_json else text or "There are no models yet.")
 

@@ -46,16 +46,20 @@ def _serve(stores: "Stores", listener: "socket", with_worker: bool) -> None:
 
 @click.command()
 @_port_option
-def demo(port: int) -> None:
-    """Train on simulated data in ./siterisk-demo, and serve."""
-    from pipelines.demo import demo_workspace
-    from serving.server import listen
+@click.option("--no-browser", is_flag=True, help="Do not open the dashboard.")
+def demo(port: int, no_browser: bool) -> None:
+    """Train every kind on simulated data in ./siterisk-demo, and serve."""
+    from pipelines import demo as demonstration
+    from serving.server import address_of, listen
     from siterisk.store.stores import Stores
 
     listener = listen("127.0.0.1", port)
-    stores = Stores(demo_workspace(Path("siterisk-demo")))
-    train_all(stores)
     say("The demo's data is simulated, so its scores say nothing about real sites.")
+    samples = demonstration.samples()
+    stores = Stores(demonstration.demo_workspace(Path("siterisk-demo"), samples))
+    train_all(stores, next(iter(samples.values())).name)
+    say("The other models train in the background. The dashboard shows how far they are.")
+    demonstration.go_on(stores, samples, address_of(listener), opens_browser=not no_browser)
     _serve(stores, listener, with_worker=True)
 
 

@@ -38,7 +38,7 @@ def open_stores(name: str | None = None) -> "Stores":
 
     stores = Stores(Workspace.around())
     if name is not None:
-        from pipelines.status import known_models
+        from siterisk.status import known_models
 
         known_models(stores, name)
     return stores

@@ -41,4 +41,14 @@ def retrain(name: str, run_id: str) -> None:
     click.echo(json.dumps(retraining.retrain(open_stores(), name, run_id)))
 
 
+@stage.command()
+@click.argument("job_id")
+def job(job_id: str) -> None:
+    from pipelines.jobs import carry_out
+    from siterisk.store.jobs import JobRequest
+
+    request = JobRequest.model_validate_json(click.get_binary_stream("stdin").read())
+    click.echo(json.dumps(carry_out(open_stores(), request, job_id)))
+
+
 COMMANDS = [stage]

@@ -105,6 +105,15 @@ class FallRiskPredictor(Predictor):
             {"record": record} | answer for record, answer in zip(records, answers, strict=True)
         ]
 
+    def details(self) -> dict[str, Any]:
+        weights = {
+            name: one.round(4).tolist() for name, one in self.weights.items() if name[0] == "w"
+        }
+        return self.factors.model_dump() | {"weights": weights}
+
+    def doubt(self, answer: Answer) -> float:
+        return float(answer["risk_high"] - answer["risk_low"])
+
     def label_schema(self) -> dict[str, Any]:
         return ratings.SCHEMA
 

@@ -16,13 +16,14 @@ from siterisk.predictor import Answer
 from siterisk.settings import Section, validated
 from siterisk.severity.contributions import shapley_values
 from siterisk.severity.features import Encoded, Encoder
-from siterisk.severity.register import risk_register
+from siterisk.severity.register import priority, risk_register
 from siterisk.severity.settings import (
     AssessOptions,
     ExplainOptions,
     PredictOptions,
     SeverityTraining,
 )
+from siterisk.severity.terms import TERMS
 from siterisk.tables.cells import category_key, tidy
 from siterisk.tables.table import Table
 
@@ -104,6 +105,19 @@ class SeverityPredictor(ClassPredictor):
 
         stored = load_file(self.bundle.folder / BACKGROUND)
         return Encoded(stored["slots"], stored["amounts"], self.encoder.width)
+
+    def details(self) -> dict[str, Any]:
+        """The default risk matrix: each cell's priority, by likelihood and then severity."""
+        if not self.outcomes.ordered:
+            return {"matrix": None}
+        size, training = min(len(self.outcomes.levels), 5), self.bundle.settings.train
+        assert isinstance(training, SeverityTraining)
+        steps = range(1, size + 1)
+        cells = [
+            [priority(row, column, size, training.risk_tolerance) for column in steps]
+            for row in steps
+        ]
+        return {"matrix": {"severities": TERMS[size], "priorities": cells}}
 
     def assess(self, table: Table, options: AssessOptions) -> list[Answer]:
         if not self.outcomes.ordered:

@@ -11,14 +11,14 @@ import numpy as np
 from siterisk.arrays import Floats
 from siterisk.identity import digest
 from siterisk.site_risk.keywords import Keywords
-from siterisk.site_risk.rules import ACCIDENT, Rules
+from siterisk.site_risk.rules import NOTE, Rules
 from siterisk.tables.cells import category_key
 
 INDEX, RECORDS, OFFSETS, ID_HASHES = "accidents.faiss", "accidents.npy", "offsets.npy", "ids.npy"
 TOP_ACCIDENTS = 10
-_CANDIDATES = 20
+_CANDIDATES = 30
 # Keywords only reorder accidents that are about as similar.
-_SHARED_KEYWORDS, _HIGH_RISK = 0.04, 0.005
+_SHARED_KEYWORDS, _SAME_MECHANISM, _HIGH_RISK = 0.04, 0.04, 0.005
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,10 @@ class Accidents:
         self._rules, self._keywords = rules, keywords
         self._read = lru_cache(20_000)(self._read_uncached)
 
-    def _read_uncached(self, row: int) -> tuple[dict[str, Any], frozenset[str]]:
+    def _read_uncached(self, row: int) -> tuple[dict[str, Any], str | None, str]:
         start, end = self._offsets[row : row + 2]
         record = json.loads(self._records[start:end].tobytes())
-        record["risk"] = self._rules.risk_level(ACCIDENT, record["text"])
-        return record, frozenset(self._rules.words(record["text"]))
+        return record, record.pop("mechanism"), record.pop("words")
 
     def record(self, row: int) -> dict[str, Any]:
         """Its id, type, text and risk level by the rules."""
@@ -60,11 +59,15 @@ class Accidents:
             # One at a time, because FAISS sums a batch in another order.
             similarities, rows = self._index.search(vector[None], _CANDIDATES)
             keywords, matches = self._keywords.top(self._rules.words(text)), []
+            mechanism = self._rules.mechanism(NOTE, text)
             for similarity, row in zip(similarities[0].tolist(), rows[0].tolist(), strict=True):
                 if row >= 0:  # FAISS pads a short result with -1
-                    record, words = self._read(row)
-                    shared = sum(share for word, share in keywords.items() if word in words)
+                    record, its_mechanism, words = self._read(row)
+                    shared = sum(share for word, share in keywords.items() if f" {word} " in words)
                     bonus = _SHARED_KEYWORDS * shared + _HIGH_RISK * (record["risk"] == "high")
+                    bonus += _SAME_MECHANISM * (
+                        mechanism is not None and mechanism == its_mechanism
+                    )
                     matches.append(Match(row, similarity, similarity + bonus))
             found.append(sorted(matches, key=lambda match: -match.rank_score)[:TOP_ACCIDENTS])
         return found

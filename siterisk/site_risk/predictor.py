@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import date
+from operator import itemgetter
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,7 +20,8 @@ from siterisk.site_risk.grading import GRADER, GRADES, Grader
 from siterisk.site_risk.notes import CALIBRATION, Library, Notes, plain
 from siterisk.site_risk.rules import NOTE
 from siterisk.site_risk.settings import SiteTraining, WindowOptions
-from siterisk.site_risk.windows import DATE, TEXT, Window, note_days, windows_of
+from siterisk.site_risk.windows import DATE, SITE, TEXT, Window, note_days, windows_of
+from siterisk.tables.cells import tidy
 from siterisk.tables.table import Table
 from siterisk.text.words import is_latin
 
@@ -167,6 +169,28 @@ class SiteRiskPredictor(Predictor):
             elif 0.35 < shares[0] < 0.7 and self.library.rules.risk_level(NOTE, text) == "high":
                 warnings.append(f"{quoted(text)} could be praise or a grave hazard")
         return list(dict.fromkeys(warnings))[:5]
+
+    def subjects(self, table: Table, answers: list[Answer]) -> list[dict[str, str]]:
+        days, texts = note_days(table, self.schema.field(DATE)), table.column(TEXT)
+        rows = {
+            (window.site, window.start.isoformat()): window.rows
+            for windows in windows_of(table, days, self.settings.window_days, None)
+            for window in windows
+        }
+        return [
+            {
+                SITE: site,
+                DATE: start,
+                TEXT: "\n".join(
+                    tidy(texts[row]) for row in rows.get((site, start), [])[:count]
+                ).strip(),
+            }
+            for site, start, count in map(itemgetter("site", "window_start", "note_count"), answers)
+        ]
+
+    def doubt(self, answer: Answer) -> float:
+        """A missed hazard matters most where the score is low."""
+        return float(1 - answer["risk_score"])
 
     def label_schema(self) -> dict[str, Any]:
         return labels.SCHEMA

@@ -74,13 +74,19 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
+def open_engine(path: Path) -> sa.Engine:
+    url, options = (
+        sa.URL.create("sqlite", database=str(path)),
+        {"timeout": 60, "isolation_level": None},
+    )
+    engine = sa.create_engine(url, connect_args=options, hide_parameters=True)
+    sa.event.listen(engine, "connect", _configure)
+    return engine
+
+
 class Database:
     def __init__(self, workspace: Workspace) -> None:
-        url = sa.URL.create("sqlite", database=str(workspace.store("siterisk.db")))
-        self.engine = sa.create_engine(
-            url, connect_args={"timeout": 60, "isolation_level": None}, hide_parameters=True
-        )
-        sa.event.listen(self.engine, "connect", _configure)
+        self.engine = open_engine(workspace.store("siterisk.db"))
         with workspace.lock("database"), self.writing() as connection:
             _migrate(connection)
 

@@ -33,6 +33,11 @@ class Decision:
     evidence: dict[str, Any]
     applied: bool  # false between logging a promotion and moving the alias
 
+    @property
+    def outcome(self) -> dict[str, Any]:
+        """As a run or a job reports it."""
+        return {"outcome": self.action, "version": self.version, "reasons": self.reasons}
+
 
 class DecisionLog:
     def __init__(self, database: Database) -> None:

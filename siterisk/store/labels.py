@@ -66,6 +66,10 @@ class LabelStore:
                 _record_of(connection, model, label_id)
             return _retract(connection, (labels.c.model == model) & chosen, who)
 
+    def record(self, model: str, label_id: int) -> dict[str, str]:
+        with self._database.engine.connect() as connection:
+            return _record_of(connection, model, label_id)
+
     def erase(self, model: str, who: str, label_id: int) -> int:
         """Deletes a record's content from every label on it, and retracts them."""
         with self._database.writing() as connection:

@@ -1,19 +1,25 @@
-"""The durable queue of retraining runs, on DBOS."""
+"""The durable queue of retraining runs and other jobs, on DBOS."""
 
+import re
 from datetime import UTC, datetime
+from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, WorkflowStatus
 
+from siterisk.store.jobs import JobRequest
 from siterisk.store.stores import Stores
 from siterisk.workspace import Workspace
 
 APPLICATION = "siterisk"
 QUEUE = "retraining"
-WORKFLOW = "retrain"
+QUICK_QUEUE = "decisions"  # so that a rollback never waits for a training
+WORKFLOW, JOB_WORKFLOW = "retrain", "job"
 # DBOS resumes only the runs of its own application version, so an upgrade must not change it.
 APPLICATION_VERSION = "1"
 
+_BAR = re.compile(r"([A-Za-z][A-Za-z, -]*): +\d+%\|[^|]*\| (\d+)/(\d+)")
 _UNFINISHED = {"ENQUEUED": "queued", "PENDING": "running"}
 
 
@@ -40,15 +46,26 @@ class RetrainingQueue:
         same run, and DBOS keeps one.
         """
         run_id = f"{model}-{self._stores.intakes.runs_begun(model) + 1}"
+        return self._enqueue(WORKFLOW, QUEUE, run_id, model, reason)
+
+    def request_job(self, job: JobRequest) -> str:
+        queue, job_id = (
+            QUEUE if job.action == "train" else QUICK_QUEUE,
+            f"{job.model}-{job.action}-{token_hex(4)}",
+        )
+        return self._enqueue(
+            JOB_WORKFLOW, queue, job_id, job.model, job.action, job.model_dump_json()
+        )
+
+    def _enqueue(self, workflow: str, queue: str, run_id: str, *arguments: str) -> str:
         self._client.enqueue(
             {
-                "workflow_name": WORKFLOW,
-                "queue_name": QUEUE,
+                "workflow_name": workflow,
+                "queue_name": queue,
                 "workflow_id": run_id,
                 "app_version": APPLICATION_VERSION,
             },
-            model,
-            reason,
+            *arguments,
         )
         return run_id
 
@@ -62,21 +79,43 @@ class RetrainingQueue:
                 return self.request(model, "new labels")
         return None
 
-    def runs(self, model: str | None = None, limit: int = 100) -> list[dict[str, Any]]:
-        """The latest runs, newest first."""
-        prefix = f"{model}-" if model else None
-        found = self._client.list_workflows(workflow_id_prefix=prefix, sort_desc=True, limit=limit)
-        return [run for run in map(_describe, found) if model in (None, run["model"])]
+    def runs(self, model: str | None = None, with_jobs: bool = False) -> list[dict[str, Any]]:
+        """The latest hundred, newest first."""
+        found = self._client.list_workflows(
+            name=None if with_jobs else WORKFLOW,
+            workflow_id_prefix=f"{model}-" if model else None,
+            sort_desc=True,
+            limit=100,
+        )
+        return [run for run in map(self._with_progress, found) if model in (None, run["model"])]
 
     def run(self, run_id: str) -> dict[str, Any]:
-        return _describe(self._client.list_workflows(workflow_ids=[run_id])[0])
+        return self._with_progress(self._client.list_workflows(workflow_ids=[run_id])[0])
+
+    def _with_progress(self, status: WorkflowStatus) -> dict[str, Any]:
+        run, output = _describe(status), output_of(self._stores.workspace, status.workflow_id)
+        text = (
+            output.read_text(errors="replace")
+            if run["state"] == "running" and output.exists()
+            else ""
+        )
+        steps = [
+            {"step": step, "done": int(done), "of": int(of)}
+            for step, done, of in _BAR.findall(text[-2_000:])
+        ]
+        return run | {"progress": steps[-1] if steps else None}
+
+
+def output_of(workspace: Workspace, run_id: str) -> Path:
+    return workspace.store("logs", f"{run_id}.log")
 
 
 def _describe(status: WorkflowStatus) -> dict[str, Any]:
-    model, reason = status.input["args"] if status.input else (None, None)
+    model, reason = status.input["args"][:2] if status.input else (None, None)
     run = {
         "id": status.workflow_id,
         "model": model,
+        "action": reason if status.name == JOB_WORKFLOW else "retrain",
         "reason": reason,
         "state": _UNFINISHED.get(status.status, "failed"),
         "outcome": None,

@@ -9,6 +9,7 @@ import numpy as np
 
 from siterisk.arrays import Floats
 from siterisk.site_risk.accidents import ID_HASHES, OFFSETS, RECORDS, TOP_ACCIDENTS, id_hash
+from siterisk.site_risk.rules import ACCIDENT, Rules
 from siterisk.tables.table import Table
 
 MOST_FLAT = 20_000  # up to here an exact search takes about a millisecond
@@ -16,13 +17,20 @@ _RECALL = 0.97  # on the sample, so that other notes still get 0.95
 _QUERIES = 300
 
 
-def write_accidents(accidents: Table, folder: Path) -> None:
+def write_accidents(accidents: Table, rules: Rules, folder: Path) -> None:
     """As one array of JSON text, which serving maps into memory and reads by the row."""
     rows = zip(*(accidents.columns[key] for key in ("id", "type", "text")), strict=True)
-    records = [
-        json.dumps({"id": name, "type": kind or None, "text": text}).encode()
-        for name, kind, text in rows
-    ]
+    records = []
+    for name, kind, text in rows:
+        shown = {
+            "id": name,
+            "type": kind or None,
+            "text": text,
+            "risk": rules.risk_level(ACCIDENT, text),
+        }
+        words = " ".join(["", *dict.fromkeys(rules.words(text)), ""])
+        for_ranking = {"mechanism": rules.mechanism(ACCIDENT, text), "words": words}
+        records.append(json.dumps(shown | for_ranking).encode())
     np.save(folder / RECORDS, np.frombuffer(b"".join(records), np.uint8))
     np.save(folder / OFFSETS, np.cumsum([0, *map(len, records)]))
     np.save(folder / ID_HASHES, np.array(list(map(id_hash, accidents.columns["id"])), np.uint64))

@@ -80,7 +80,7 @@ def write_library(
         encoder.embed(reports), encoder.embed(queries[:: len(queries) // 300 + 1])
     )
     faiss.write_index(index, str(job.bundle / stored.INDEX))
-    write_accidents(accidents, job.bundle)
+    write_accidents(accidents, rules, job.bundle)
     texts = reports + notes
     keywords = Keywords.fit(
         [rules.words(text) for text in texts[:: len(texts) // _MOST_COUNTED + 1]]

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from siterisk.champions import champions, database_of
+from siterisk.champions import champions
 from siterisk.errors import NotFoundError, quoted, suggest
 from siterisk.params import read_entries
-from siterisk.registry import Registry, Version
+from siterisk.registry import Version, run_page, stored_versions
 from siterisk.store.decisions import Action, Decision
 from siterisk.store.queue import RetrainingQueue
 from siterisk.store.stores import Stores
@@ -21,20 +21,21 @@ def known_models(stores: Stores, name: str | None = None) -> list[str]:
     return names if name is None else [name]
 
 
-def status(stores: Stores, only: str | None) -> dict[str, Any]:
+def status(stores: Stores, only: str | None, queue: RetrainingQueue) -> dict[str, Any]:
     workspace, names = stores.workspace, known_models(stores, only)
-    registry = Registry(workspace) if database_of(workspace).exists() else None
-    served, queue = champions(workspace), RetrainingQueue(stores)
+    served = champions(workspace)
     models = []
     for name in names:
         log = stores.decisions.of(name)
-        versions = registry.versions(name) if registry else []
         champion = served[name].version if name in served else None
         models.append(
             {
                 "name": name,
                 "champion": champion,
-                "versions": [_version(version, champion, log) for version in versions],
+                "versions": [
+                    _version(version, champion, log) | {"mlflow_page": run_page(workspace, version)}
+                    for version in stored_versions(workspace, name)
+                ],
                 "labels": len(stores.labels.standing(name)),
                 "labels_waiting": stores.intakes.waiting(name),
                 "policy": stores.policies.get(name).model_dump(),
@@ -59,5 +60,5 @@ def _version(version: Version, champion: int | None, log: list[Decision]) -> dic
         "lineage": version.lineage.model_dump(),
         "run_id": version.run_id,
         "bundle": str(version.bundle),
-        "report": str(version.artifacts / "report" / "report.html"),
+        "report": str(version.report),
     }

@@ -1,0 +1,158 @@
+import { get, teach } from "../api.js";
+import { button, card, element, failure, fill, row, small, text } from "../dom.js";
+import { ratingFields } from "../fields.js";
+import {
+  badge,
+  capital,
+  cautions,
+  chances,
+  columns,
+  count,
+  day,
+  empty,
+  plain,
+  withModel,
+} from "../parts.js";
+import { LEVELS } from "./week.js";
+
+/** What the model said, and each verdict's words with a function that gives its label. */
+function question(model, answer) {
+  if (answer.probabilities) {
+    const likeliest = Object.entries(answer.probabilities).toSorted((a, b) => b[1] - a[1]);
+    const choices = model.label_schema.enum.map((name) => [name, () => name]);
+    return [chances(likeliest.slice(0, 6), answer.prediction), choices];
+  }
+  if (answer.window_start) {
+    return [
+      text(badge(answer.risk_level)),
+      LEVELS.map((level) => [capital(level), () => ({ level })]),
+    ];
+  }
+  const rating = ratingFields();
+  const { likelihood, severity } = answer;
+  rating.set(answer);
+  const choices = [
+    ["I agree", () => ({ likelihood, severity })],
+    ["Save my values", rating.get],
+  ];
+  return [
+    [text(badge(answer.risk_level), ` Risk ${answer.risk.toFixed(2)}`), rating.nodes],
+    choices,
+  ];
+}
+
+const described = (record) =>
+  element(
+    "dl",
+    {},
+    Object.entries(record).map(([name, value]) => [
+      element("dt", {}, plain(name)),
+      element("dd", {}, value || "Not known"),
+    ]),
+  );
+
+async function queue(model, signal) {
+  const [body, status] = [element("div"), element("div", { "aria-live": "polite" })];
+  let { items, waiting, log_days } = await get("review", { model: model.name, count: 200 });
+  const done = [];
+  let keys = {};
+
+  async function label(item, words, verdict) {
+    keys = {};
+    try {
+      await teach(model, item.record, verdict, item.answer);
+      done.push(items.shift());
+      waiting -= 1;
+      fill(status, element("p.saved", {}, `Saved: ${words}.`));
+      if (!items.length)
+        ({ items, waiting } = await get("review", { model: model.name, count: 200 }));
+    } catch (error) {
+      fill(status, failure(error.message));
+    }
+    show();
+  }
+
+  function undo() {
+    if (!done.length) return;
+    items.unshift(done.pop());
+    waiting += 1;
+    fill(
+      status,
+      element("div.caution", {}, "Choose again. Your earlier verdict stands until you do."),
+    );
+    show();
+  }
+
+  function skip() {
+    items.push(items.shift());
+    show();
+  }
+
+  function show() {
+    const keyed = (key, words, action) => {
+      if (key) keys[key] = action;
+      return button(
+        [key && element("kbd", { "aria-hidden": "true" }, key.toUpperCase()), words],
+        action,
+        { "aria-keyshortcuts": key },
+      );
+    };
+    keys = {};
+    const back = done.length > 0 && keyed("u", "Undo", undo);
+    const [item] = items;
+    if (!item) {
+      const words = log_days
+        ? "Nothing waits for review."
+        : "This model keeps no answers, so none come here.";
+      return fill(body, card(null, empty(words, back)));
+    }
+    const [said, choices] = question(model, item.answer);
+    const buttons = choices.map(([words, verdict], at) =>
+      keyed(at < 9 && `${at + 1}`, words, () => label(item, words, verdict())),
+    );
+    fill(
+      body,
+      text(`${count(waiting, "answer")} to review, the most informative first.`),
+      columns(
+        card(
+          "The case",
+          described(item.record),
+          small(`Answered on ${day(item.at)} by version ${item.version}`),
+        ),
+        card(
+          `The model said: ${item.answer.prediction}`,
+          said,
+          item.answer.warnings.length > 0 && cautions(item.answer),
+          element("h3", {}, "Your verdict"),
+          row(buttons),
+          row(keyed("s", "Skip", skip), back),
+        ),
+      ),
+    );
+  }
+
+  addEventListener(
+    "keydown",
+    (event) => {
+      const isTyping = event.target.matches("select, textarea, input:not([type=range])");
+      if (!(isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey))
+        keys[event.key.toLowerCase()]?.();
+    },
+    { signal },
+  );
+  show();
+  return [body, status];
+}
+
+export async function review(page) {
+  if (!page.query.has("model")) {
+    const [busiest] = (await get("status")).models.toSorted((a, b) => b.to_review - a.to_review);
+    page.query.set("model", busiest?.name);
+  }
+  return withModel(
+    page,
+    () => true,
+    "model",
+    (model) => queue(model, page.signal),
+  );
+}

@@ -1,0 +1,129 @@
+"""The routes that the gateway leaves to FastAPI: every GET, uploads and the dashboard."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+from anyio import open_file, to_thread
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
+
+from serving.api import Api, TooLargeError
+from serving.gateway import WrongTypeError, error_reply
+from siterisk.errors import NotFoundError, SiteriskError
+from siterisk.limits import MAX_UPLOAD_BYTES
+from siterisk.results import risk_register
+from siterisk.store.uploads import Upload
+from siterisk.tables.writing import write_table
+
+Reply = dict[str, Any]
+_DASHBOARD = Path(__file__).with_name("dashboard")
+_PAGE_RULES = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
+_REPORT_RULES = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_EXCEL = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+
+def other_routes(api: Api) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+
+    @app.exception_handler(SiteriskError)
+    def refuse(_: Request, error: SiteriskError) -> Response:
+        return Response(*error_reply(error)[::-1], media_type="application/json")
+
+    @app.exception_handler(RequestValidationError)
+    def refuse_query(_: Request, error: RequestValidationError) -> Response:
+        faults = [f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors()]
+        return JSONResponse({"error": " ".join(faults)}, 422)
+
+    @app.get("/models")
+    def models() -> Reply:
+        """The versions being served, with their record and label schemas."""
+        return api.models.describe()
+
+    @app.get("/retraining")
+    def retraining() -> Reply:
+        """The latest retraining runs, newest first, with state and outcome."""
+        return api.retraining()
+
+    @app.get("/jobs")
+    def jobs() -> Reply:
+        """The same, with every other job."""
+        return {"jobs": api.office.queue.runs(with_jobs=True)}
+
+    @app.get("/status")
+    def status() -> Reply:
+        """Every model's versions, scores, decisions, labels and agreement with experts."""
+        return api.office.status()
+
+    @app.get("/review")
+    def review(model: str, count: Annotated[int, Query(ge=0, le=200)] = 20) -> Reply:
+        """Served answers that need review and have no label, the most informative first."""
+        return api.office.review(api.models.get(model).name, count)
+
+    @app.get("/windows")
+    def windows(model: str, each_site: Annotated[int, Query(ge=1, le=104)] = 1) -> Reply:
+        """The latest windows that were served for each site."""
+        return api.office.windows(api.models.get(model).name, each_site)
+
+    @app.get("/report")
+    def report(model: str, version: int) -> Response:
+        """A version's report, as a page."""
+        return FileResponse(
+            api.office.report(model, version), headers={"content-security-policy": _REPORT_RULES}
+        )
+
+    @app.post("/uploads")
+    async def upload(request: Request, given: Annotated[Upload, Query()]) -> Reply:
+        """Takes a table's bytes, and gives its id and its columns."""
+        if request.headers.get("content-type") != "application/octet-stream":
+            raise WrongTypeError(
+                "Send the file's bytes, with `Content-Type: application/octet-stream`."
+            )
+        upload_id, path = api.office.uploads.begin(given)
+        try:
+            await _receive(request, path)
+            return await to_thread.run_sync(api.office.describe_upload, upload_id)
+        except BaseException:
+            api.office.uploads.discard(upload_id)
+            raise
+
+    @app.get("/register")
+    def register(model: str, upload: str) -> Response:
+        """An uploaded list of hazards as a ranked risk register, in Excel."""
+        columns = risk_register(api.models.get(model), api.uploaded_table(upload, {}), {})
+        with TemporaryDirectory() as folder:
+            write_table([columns], path := Path(folder, "register.xlsx"))
+            headers = {"content-disposition": f'attachment; filename="{path.name}"'}
+            return Response(path.read_bytes(), media_type=_EXCEL, headers=headers)
+
+    @app.get("/metrics", include_in_schema=False)
+    def metrics() -> Response:
+        return Response(api.metrics.text(), media_type="text/plain; version=0.0.4")
+
+    @app.get("/ui", include_in_schema=False)
+    def dashboard() -> Response:
+        return RedirectResponse("ui/")
+
+    files = {path.relative_to(_DASHBOARD).as_posix(): path for path in _DASHBOARD.rglob("*.*")}
+
+    @app.get("/ui/{name:path}", include_in_schema=False)
+    def dashboard_file(name: str) -> Response:
+        if (path := files.get(name or "index.html")) is None:
+            raise NotFoundError("The dashboard has no such file. It starts at /ui.")
+        return FileResponse(
+            path, headers={"content-security-policy": _PAGE_RULES, "cache-control": "no-cache"}
+        )
+
+    return app
+
+
+async def _receive(request: Request, path: Path) -> None:
+    size, declared = 0, int(request.headers.get("content-length", 0))
+    async with await open_file(path, "wb") as file:
+        async for chunk in request.stream():
+            if max(size := size + len(chunk), declared) > MAX_UPLOAD_BYTES:
+                raise TooLargeError(
+                    f"The file is over {MAX_UPLOAD_BYTES >> 20} MiB. Use `siterisk add`."
+                )
+            await file.write(chunk)
