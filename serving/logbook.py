@@ -48,6 +48,7 @@ class Served:
                         name: part for name, part in answer.items() if name != "explanation"
                     },
                     "doubt": predictor.doubt(answer) if answer["needs_review"] else None,
+                    "rows": answer.get("note_count", 1),
                     "site": site,
                     "window_start": start,
                 }

@@ -49,12 +49,14 @@ class Office:
 
     def review(self, name: str, count: int) -> dict[str, Any]:
         self.logbook.flush()
+        if not (days := self._stores.policies.get(name).log_days):
+            self.logbook.log.trim(name, days)
         labelled = {record_key(label["record"]) for label in self._stores.labels.standing(name)}
         waiting, items = self.logbook.log.waiting(name, labelled, count)
         return {
             "waiting": waiting,
             "items": items,
-            "log_days": self._stores.policies.get(name).log_days,
+            "log_days": days,
         }
 
     def windows(self, name: str, each_site: int) -> dict[str, Any]:

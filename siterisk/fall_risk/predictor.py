@@ -55,6 +55,9 @@ class FallRiskPredictor(Predictor):
             "risk": outputs.prod(axis=1),
             "risk_low": (outputs - margins).clip(0).prod(axis=1),
             "risk_high": (outputs + margins).clip(max=1).prod(axis=1),
+            "risk_without_barriers": risk_of(
+                self.weights, np.maximum(adversities, self.factors.having("barrier"))
+            ),
             "initial_risk": middle[:, 0],
             "mitigation_effectiveness": 1 - middle[:, 1],
         }

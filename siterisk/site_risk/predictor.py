@@ -27,6 +27,7 @@ from siterisk.text.words import is_latin
 
 _PRAISE, _TRIVIAL = "Good edge protection.", "Coffee cups left in the canteen."
 _GRAVE = "Worker at an unprotected roof edge with no harness, risk of a fatal fall."
+_KEYWORD_NOTES = 5  # the heaviest, or trivial hazards would supply all the keywords
 _UNREAD = "is in a script that this model cannot read"
 
 
@@ -153,7 +154,9 @@ class SiteRiskPredictor(Predictor):
             "hazard_count": len(hazards),
             "needs_review": bool(warnings),
             "warnings": warnings,
-            "keywords": self.library.keywords_of([notes.texts[row] for row in hazards] or texts),
+            "keywords": self.library.keywords_of(
+                [notes.texts[row] for row in hazards[:_KEYWORD_NOTES]] or texts
+            ),
             **self._described(matches),
         }
 

@@ -30,6 +30,7 @@ _served = sa.Table(
     sa.Column("doubt", sa.Float),  # empty unless it needs review
     sa.Column("site", sa.Text),
     sa.Column("window_start", sa.Text),
+    sa.Column("rows", sa.Integer, nullable=False),  # that the answer rests on
     sa.Index("served_by_age", "model", "at"),
 )
 _SHOWN = [_served.c[name] for name in ("model", "version", "at", "record", "answer")]
@@ -50,9 +51,16 @@ class ServedLog:
             return [dict(row) for row in connection.execute(query).mappings()]
 
     def add(self, entries: list[dict[str, Any]]) -> None:
+        """A request with only some of a window's notes must not hide what all of them said."""
+        new = insert(_served)
+        newer = new.on_conflict_do_update(
+            index_elements=_served.primary_key,
+            set_=dict(new.excluded),
+            where=new.excluded.rows >= _served.c.rows,
+        )
         with self._engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
-            connection.execute(insert(_served).prefix_with("OR REPLACE"), entries)
+            connection.execute(newer, entries)
 
     def _delete(self, model: str, chosen: sa.ColumnElement[bool]) -> None:
         with self._engine.begin() as connection:
@@ -88,7 +96,9 @@ class ServedLog:
 
     def windows(self, model: str, each_site: int) -> list[dict[str, Any]]:
         """Each site's latest windows, oldest first."""
-        place = sa.func.row_number().over(_served.c.site, _served.c.window_start.desc())
+        place = sa.func.row_number().over(
+            partition_by=_served.c.site, order_by=_served.c.window_start.desc()
+        )
         own = (_served.c.model == model) & _served.c.site.is_not(None)
         ranked = sa.select(_served.c.subject, place.label("place")).where(own).subquery()
         latest = sa.select(ranked.c.subject).where(ranked.c.place <= each_site)

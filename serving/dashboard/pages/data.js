@@ -99,6 +99,7 @@ function roleFields(kind, upload) {
   let order;
   target.addEventListener("change", () => {
     const column = upload.columns.find((one) => one.name === target.value);
+    ticks.forEach((node, at) => (node.hidden = upload.columns[at] === column));
     order =
       column && column.different > 1 && column.different <= MOST_LEVELS ? levelOrder(column) : null;
     fill(

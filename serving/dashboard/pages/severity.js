@@ -83,7 +83,7 @@ function matrix({ severities, priorities }, placed) {
 }
 
 async function assessment(model, record, judgement, likelihood) {
-  const answer = await ask("explain", model, record);
+  const answer = await ask("explain", model, record, { log: false });
   const options = { judgement: "your judgement", likelihood: "your likelihood" };
   const own = { [options.judgement]: judgement, [options.likelihood]: likelihood };
   const placed =
