@@ -87,6 +87,7 @@ class Api:
     def _answer(self, operation: str, question: Question) -> dict[str, Any]:
         model, request = self.models.get(question.model), token_hex(10)
         table = self._table(operation, question, model.predictor)
+        table.dates = question.dates or table.dates
         found = model.predictor.answer(operation, table, question.options)
         answers = [{"id": f"{request}-{at}", **one} for at, one in enumerate(found)]
         if self._office and question.log and operation in ("predict", "explain"):

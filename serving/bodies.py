@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from siterisk.settings import Section
+from siterisk.tables.cells import DateOrder
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -17,6 +18,8 @@ class Question(Section):
     """The id of an uploaded table, in place of `records`."""
     columns: dict[str, str] = {}
     """The upload's column for each of the model's fields that has another name there."""
+    dates: DateOrder | None = None
+    """How to read dates such as 01/02/2024."""
     log: bool = True
     """false keeps a what-if out of the review queue."""
 

@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pipelines.cli.shared import FILE, dates_option, given, output_option, say, sheet_option
+from pipelines.cli.shared import (
+    FILE,
+    dates_option,
+    given,
+    output_option,
+    refuse_overwriting,
+    say,
+    sheet_option,
+)
 from siterisk.errors import SiteriskError
 
 if TYPE_CHECKING:
@@ -47,11 +55,6 @@ def _is_page(output: Path | None) -> bool:
     return output is not None and output.suffix.lower() in (".html", ".htm")
 
 
-def _refuse_overwriting(file: Path, output: Path | None) -> None:
-    if output and output.exists() and file.exists() and output.samefile(file):
-        raise SiteriskError(f"That would overwrite {file.name}. Give `-o` another file.")
-
-
 @click.command()
 @click.argument("name")
 @click.argument("file", type=FILE)
@@ -76,7 +79,7 @@ def predict(
     from siterisk.tables.reading import read_chunks, read_table
     from siterisk.tables.writing import write_table
 
-    _refuse_overwriting(file, output)
+    refuse_overwriting(file, output)
     model = load(name)
     if "predict" not in model.predictor.grouped:
         chunks = _renamed(model, read_chunks(file, sheet, dates), options)
@@ -106,8 +109,8 @@ def match(name: str, note: str, output: Path | None, text: str, sheet: str | Non
     from siterisk.tables.table import Table
     from siterisk.tables.writing import write_table
 
-    if re.search(r"\.(csv|tsv|xls[xm]?|ods|parquet|jsonl?)$", note, re.IGNORECASE):
-        _refuse_overwriting(Path(note), output)
+    if re.search(r"\.(csv|tsv|xls[xm]?|ods|parquet|zip|jsonl?)$", note, re.IGNORECASE):
+        refuse_overwriting(Path(note), output)
         table = read_table(Path(note), sheet)
     else:
         table = Table({text: [note]}, 1)
@@ -133,7 +136,7 @@ def assess(
     from siterisk.tables.reading import read_table
     from siterisk.tables.writing import write_table
 
-    _refuse_overwriting(file, output)
+    refuse_overwriting(file, output)
     write_table([risk_register(load(name), read_table(file, sheet, dates), given(options))], output)
 
 

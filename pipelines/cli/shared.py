@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from siterisk.errors import SiteriskError
 from siterisk.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -49,3 +50,8 @@ def person() -> str:
         return getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return "unnamed user"
+
+
+def refuse_overwriting(file: Path, output: Path | None) -> None:
+    if output and output.exists() and file.exists() and output.samefile(file):
+        raise SiteriskError(f"That would overwrite {file.name}. Give `-o` another file.")

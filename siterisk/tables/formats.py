@@ -4,19 +4,25 @@ import csv
 import json
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from siterisk.errors import SiteriskError, quoted, suggest
 from siterisk.tables.cells import fold, to_text
-from siterisk.tables.table import Table
+from siterisk.tables.table import MAX_CELL_CHARACTERS, Table
+from siterisk.tables.text import open_text
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030", "cp949"]
 SEPARATORS = ",;\t|"
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
+
+_PARQUET_ROWS = 5_000
+JSON = {".json", ".jsonl", ".ndjson"}
+# These are read whole. A workbook counts as it is when unpacked.
+_MAX_JSON_BYTES, _MAX_WORKBOOK_BYTES = 256 * 1024**2, 1024**3
 
 NumberedRow = tuple[int, list[str]]
 
@@ -35,23 +41,18 @@ def open_rows(path: Path, sheet: str | None) -> RawRows:
         raise SiteriskError(f"{path.name} is not a workbook and has no sheets. Drop `--sheet`.")
     if suffix == ".parquet":
         return RawRows(_parquet_rows(path), ".")
-    text = _open_text(path)
-    if suffix in {".json", ".jsonl", ".ndjson"}:
-        return RawRows(_json_rows(text, path.name, one_per_line=suffix != ".json"), ".")
-    separator = _separator(list(islice(text, 200)))
-    text.seek(0)
-    return RawRows(_delimited_rows(text, path.name, separator), "." if separator == "," else None)
+    if suffix in JSON:
+        return RawRows(_json_rows(path, one_per_line=suffix != ".json"), ".")
+    rows = _delimited_rows(path)
+    _, (separator,) = next(rows)
+    return RawRows(rows, "." if separator == "," else None)
 
 
-def _open_text(path: Path) -> TextIO:
-    from charset_normalizer import from_path
-
-    match = from_path(path, cp_isolation=ENCODINGS).best()
-    if match is None:
+def _refuse_beyond(limit: int, size: int, path: Path) -> None:
+    if size > limit:
         raise SiteriskError(
-            f"{path.name} is not text in a known encoding. Save it as CSV (UTF-8) or as Excel."
+            f"{path.name} holds over {limit >> 20:,} MiB. Save it as CSV or Parquet."
         )
-    return path.open(encoding=match.encoding.replace("utf_8", "utf_8_sig"), newline="")
 
 
 def _separator(lines: list[str]) -> str:
@@ -67,22 +68,31 @@ def _separator(lines: list[str]) -> str:
     return max(SEPARATORS, key=regularity)
 
 
-def _delimited_rows(text: TextIO, name: str, separator: str) -> Iterator[NumberedRow]:
+def _delimited_rows(path: Path) -> Iterator[NumberedRow]:
+    """First the separator alone, then the rows."""
     number = 0
-    with text:
-        reader = csv.reader(text, delimiter=separator, strict=True)
+    with open_text(path) as text:
+        separator = _separator(list(islice(text, 200)))
+        text.seek(0)
+        yield 0, [separator]
         try:
-            for number, row in enumerate(reader, 1):
+            for number, row in enumerate(csv.reader(text, delimiter=separator, strict=True), 1):
                 yield number, row
         except csv.Error as error:
             raise SiteriskError(
-                f"{name}, row {number + 1}: {error}. Look there for a stray or unclosed quote."
+                f"{path.name}, row {number + 1}: {error}. Look there for a stray or unclosed "
+                f"quote, or a cell of over {MAX_CELL_CHARACTERS:,} characters."
             ) from None
 
 
 def _spreadsheet_rows(path: Path, sheet: str | None) -> Iterator[NumberedRow]:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    if is_zipfile(path):
+        with suppress(BadZipFile), ZipFile(path) as archive:
+            _refuse_beyond(
+                _MAX_WORKBOOK_BYTES, sum(one.file_size for one in archive.infolist()), path
+            )
     try:
         with CalamineWorkbook.from_path(path) as book:
             names, read = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
@@ -115,7 +125,7 @@ def _parquet_rows(path: Path) -> Iterator[NumberedRow]:
             yield 0, file.schema_arrow.names
             rows = (
                 list(row)
-                for batch in file.iter_batches()
+                for batch in file.iter_batches(_PARQUET_ROWS)
                 for row in zip(*(map(to_text, cells.to_pylist()) for cells in batch), strict=True)
             )
             yield from enumerate(rows, 1)
@@ -123,9 +133,11 @@ def _parquet_rows(path: Path) -> Iterator[NumberedRow]:
         raise SiteriskError(f"{path.name} is not Parquet ({error}). Export it again.") from None
 
 
-def _json_rows(text: TextIO, name: str, one_per_line: bool) -> Iterator[NumberedRow]:
+def _json_rows(path: Path, one_per_line: bool) -> Iterator[NumberedRow]:
+    name = path.name
+    _refuse_beyond(_MAX_JSON_BYTES, path.stat().st_size, path)
     remedy = "It must hold a list of records, each an object of column names and values."
-    with text:
+    with open_text(path, in_lines=False) as text:
         try:
             if one_per_line:
                 records = [json.loads(line) for line in text if line.strip()]

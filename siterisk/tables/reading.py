@@ -9,10 +9,11 @@ from pathlib import Path
 from siterisk.errors import SiteriskError, quoted
 from siterisk.tables.cells import DateOrder, decimal_mark, fold, tidy
 from siterisk.tables.formats import NumberedRow, open_rows
-from siterisk.tables.table import MAX_COLUMNS, Table
+from siterisk.tables.table import MAX_CELL_CHARACTERS, MAX_COLUMNS, Table
+from siterisk.tables.text import MAX_FILE_BYTES
 
-MAX_FILE_BYTES = 2 * 1024**3
 CHUNK_ROWS = 10_000
+_CHUNK_CELLS = 1_000_000  # so that a wide table takes no more memory than a narrow one
 _SAMPLE_ROWS = 1_000
 
 
@@ -32,14 +33,21 @@ def read_table(path: Path, sheet: str | None = None, dates: DateOrder | None = N
 def read_chunks(
     path: Path, sheet: str | None = None, dates: DateOrder | None = None
 ) -> Iterator[Table]:
-    """The file's rows, `CHUNK_ROWS` at a time. There is always at least one row."""
+    """The file's rows, up to `CHUNK_ROWS` at a time. There is always at least one row."""
     if not path.is_file():
         raise SiteriskError(f"There is no file {path}. Check the path.")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise SiteriskError(f"{path.name} is over {MAX_FILE_BYTES >> 30} GiB. Split it.")
     raw = open_rows(path, sheet)
     rows = (one for one in raw.rows if (row := one[1]) and (row[0].strip() or "".join(row).strip()))
-    sample = list(islice(rows, _SAMPLE_ROWS))
+    sample = []
+    for number, row in islice(rows, _SAMPLE_ROWS):
+        # Excel may pad each row with empty cells, up to its own last column.
+        if len(row) > MAX_COLUMNS and any(row[MAX_COLUMNS:]):
+            raise SiteriskError(
+                f"{path.name} has over {MAX_COLUMNS:,} columns. Remove those not needed."
+            )
+        sample.append((number, row[:MAX_COLUMNS]))
     start = _header_index([row for _, row in sample]) + 1
     if len(sample) <= start:
         raise SiteriskError(f"{path.name} has no rows. It needs a header and at least one record.")
@@ -47,7 +55,7 @@ def read_chunks(
     decimal = decimal_mark({cell for _, row in sample[start:] for cell in row}) or raw.decimal
     body = chain(sample[start:], rows)
     width = max(names) + 1
-    while chunk := list(islice(body, CHUNK_ROWS)):
+    while chunk := list(islice(body, min(CHUNK_ROWS, _CHUNK_CELLS // width))):
         lines, chunk_rows = zip(*chunk, strict=True)
         if set(map(len, chunk_rows)) != {width}:
             chunk_rows = tuple(_even(chunk, width, path.name))
@@ -57,7 +65,13 @@ def read_chunks(
             if any(map(str.strip, cells[place])):
                 raise SiteriskError(f"{path.name}: column {place + 1} has no header. Name it.")
         columns = {name: cells[place] for place, name in names.items()}
-        yield Table(columns, len(chunk), decimal, dates, path.name, lines)
+        table = Table(columns, len(chunk), decimal, dates, path.name, lines)
+        if max(map(len, flat)) > MAX_CELL_CHARACTERS:
+            at, place = divmod(flat.index(max(flat, key=len)), width)
+            raise table.fault(
+                at, names[place], f"is over {MAX_CELL_CHARACTERS:,} characters. Shorten it"
+            )
+        yield table
 
 
 def _filled(row: list[str]) -> set[int]:
@@ -78,8 +92,6 @@ def _header_index(rows: list[list[str]]) -> int:
 
 def _column_names(source: str, header: list[str], body: list[NumberedRow]) -> dict[int, str]:
     """Names by position. A column with values and no header is named after its position."""
-    if len(header) > MAX_COLUMNS:
-        raise SiteriskError(f"{source} has over {MAX_COLUMNS:,} columns. Remove those not needed.")
     used = set().union(*(_filled(row) for _, row in body))
     names = {
         place: tidy(cell) or f"column {place + 1}"

@@ -1,5 +1,7 @@
 import csv
 import json
+import tracemalloc
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import openpyxl
 import pandas as pd
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 
 from siterisk import SiteriskError
 from siterisk.schema import Field
-from siterisk.tables.reading import CHUNK_ROWS, read_table
+from siterisk.tables.reading import CHUNK_ROWS, read_chunks, read_table
 from siterisk.tables.writing import write_table
 
 CLEAN = "site,height,note\nCafé Süd,1.5,wet floor\nNord,12.25,dry floor\nOst,3,café closed\n"
@@ -120,3 +122,57 @@ def test_a_failed_write_keeps_the_old_file(clean):
     with pytest.raises(SiteriskError):
         write_table(chunks(), clean)
     assert clean.read_text("utf-8") == CLEAN
+
+
+def zipped(path, files):
+    with ZipFile(path, "w", ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return path
+
+
+def test_a_zipped_csv_reads_as_the_file_itself(tmp_path):
+    files = {
+        "export/a.CSV": "x;y\r\n1;Stra\u00dfe\r\n".encode("utf-16"),
+        "__MACOSX/._a.csv": "",
+        "README.txt": "",
+    }
+    assert read_table(zipped(tmp_path / "a.zip", files)).columns == {
+        "x": ["1"],
+        "y": ["Stra\u00dfe"],
+    }
+    with pytest.raises(SiteriskError, match=r"holds 'a\.csv', 'b\.csv'"):
+        read_table(zipped(tmp_path / "b.zip", {"a.csv": "", "b.csv": ""}))
+    (tmp_path / "c.zip").write_bytes((tmp_path / "a.zip").read_bytes()[:-30])
+    with pytest.raises(SiteriskError, match="does not unpack"):
+        read_table(tmp_path / "c.zip")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_a_large_file_is_streamed_and_its_late_accents_are_read(tmp_path, encoding):
+    filler = f"plain,{'x' * 500}\n" * 60_000
+    (tmp_path / "a.csv").write_bytes(
+        f"a,b\n{filler}Caf\u00e9 \u2013 12\u00b0,last\n".encode(encoding)
+    )
+    tracemalloc.start()
+    for chunk in read_chunks(tmp_path / "a.csv"):
+        last = chunk.columns["a"][-1]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert last == "Caf\u00e9 \u2013 12\u00b0"
+    assert peak < (tmp_path / "a.csv").stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (lambda: "a" * 5_000_000, "a row of over 4 MiB"),
+        (lambda: f"a,b\n1,2\n3,{'x' * 100_001}\n", "row 3, column 'b': is over 100,000 characters"),
+        (lambda: f"a,b\n3,{'x' * 200_000}\n", "row 2.*over 100,000 characters"),
+        (lambda: "a," * 2_001, "over 2,000 columns"),
+    ],
+)
+def test_what_is_past_a_limit_is_refused(tmp_path, content, message):
+    (tmp_path / "a.csv").write_text(content())
+    with pytest.raises(SiteriskError, match=message):
+        read_table(tmp_path / "a.csv")

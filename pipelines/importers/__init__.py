@@ -1,0 +1,1 @@
+"""Turns public files into ready data sets."""
