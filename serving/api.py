@@ -44,12 +44,18 @@ class Api:
         if operation == "jobs":
             return self.office.request(validated(JobRequest, body, "body"))
         items = body.get("labels" if operation == "feedback" else "records")
-        if isinstance(items, list) and len(items) > (most := MAX_RECORDS[operation]):
+        if isinstance(items, list) and len(items) > (most := self._most_records(operation, body)):
             raise TooLargeError(f"/{operation} takes {most:,} records at once. Send them in parts.")
         if operation == "feedback":
             feedback = validated(Feedback, body, "body")
             return self.office.desk.take(self.models.get(feedback.model), feedback)
         return self._answer(operation, validated(Question, body, "body"))
+
+    def _most_records(self, operation: str, body: Any) -> int:
+        """A group's records must come at once, and explaining them costs no more than answering."""
+        name = self.served_name(body)
+        is_grouped = name and operation in self.models.get(name).predictor.grouped
+        return MAX_RECORDS["predict" if is_grouped else operation]
 
     def is_instant(self, operation: str, body: Any) -> bool:
         """Whether answering takes less time than handing over to a thread."""

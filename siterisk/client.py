@@ -69,10 +69,9 @@ class Client:
                     raise SiteriskError(f"Counting from record {start}: {error}") from None
                 raise
             if (grouped := reply.get("grouped", False)) and len(rows) > size:
-                raise SiteriskError(
-                    f"/{operation} takes {size:,} records at once, and {model} needs each site's "
-                    "notes together. Send fewer sites or weeks."
-                )
+                # Parts would split its groups.
+                answers = self._call(f"/{operation}", body | {"records": rows})["predictions"]
+                break
             answers += reply["predictions"]
         return shaped_like(records, answers, grouped)
 

@@ -57,6 +57,7 @@ def test_real_notes_from_the_command_line_to_the_service(tmp_path):
     with folder.serve("--no-worker") as server, siterisk.Client(server.url) as client:
         records = table[:300].assign(date=pd.to_datetime(table.date[:300], dayfirst=True))
         assert client.predict("sites", records).note_count.sum() == 300
+        assert client.explain("sites", records).note_count.sum() == 300
         match = client.match("sites", {"text": "No guard rail"})["matches"][0]
         verdicts = ["red", {"level": "high"}, {"accident": match["id"], "relevant": True}]
         assert client.feedback("sites", records[:3], verdicts)["accepted"] == 3
