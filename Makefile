@@ -8,7 +8,7 @@ demo: $(READY)
 	$(BIN)/siterisk demo $(if $(PORT),--port $(PORT))
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 lint: $(READY)
 	$(BIN)/ruff check .

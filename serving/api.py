@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from serving.office import Office
 
 POST_ROUTES = {*MAX_RECORDS, "jobs"}
+_SIGNED = {"feedback": "reviewer", "jobs": "who"}  # where a key's name replaces the body's
 _INSTANT_RECORDS = 16
 
 
@@ -27,6 +28,7 @@ class TooLargeError(SiteriskError):
 class Api:
     def __init__(self, models: ServedModels, office: "Office | None") -> None:
         self.models, self._office = models, office
+        self.access = office.access if office else None
         self.metrics = Metrics(models)
 
     @property
@@ -38,9 +40,11 @@ class Api:
             )
         return self._office
 
-    def post(self, operation: str, body: Any) -> dict[str, Any]:
+    def post(self, operation: str, body: Any, caller: str | None = None) -> dict[str, Any]:
         if not isinstance(body, dict):
             raise SiteriskError("The body must be a JSON object, with `model` and its records.")
+        if caller and operation in _SIGNED:
+            body = body | {_SIGNED[operation]: caller}
         if operation == "jobs":
             return self.office.request(validated(JobRequest, body, "body"))
         items = body.get("labels" if operation == "feedback" else "records")

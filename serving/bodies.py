@@ -37,3 +37,7 @@ class Feedback(Section):
     model: str
     labels: list[Label] = Field(min_length=1, fail_fast=True)
     reviewer: Name = "anonymous"
+
+
+class SignIn(Section):
+    key: str | None

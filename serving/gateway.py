@@ -14,10 +14,11 @@ from anyio import CapacityLimiter, to_thread
 from pydantic_core import from_json, to_json
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from serving.access import ForbiddenError, TooOftenError, UnknownCallerError
 from serving.api import POST_ROUTES, Api, TooLargeError
 from serving.guard import refusal
 from siterisk.errors import ConflictError, NotFoundError, RecordError, SiteriskError
-from siterisk.limits import MAX_BODY_BYTES
+from siterisk.limits import MAX_BODY_BYTES, MAX_WAITING
 
 log = getLogger(__name__)
 _INSTANT_BYTES = 32 * 1024
@@ -31,7 +32,18 @@ class WrongTypeError(SiteriskError):
     pass
 
 
+class _BusyError(SiteriskError):
+    pass
+
+
+_FURTHER_HEADER = {401: (b"www-authenticate", b"Bearer")} | dict.fromkeys(
+    (429, 503), (b"retry-after", b"1")
+)
 _STATUS = {
+    UnknownCallerError: 401,
+    ForbiddenError: 403,
+    TooOftenError: 429,
+    _BusyError: 503,
     _NotJsonError: 400,
     NotFoundError: 404,
     ConflictError: 409,
@@ -60,31 +72,41 @@ class Gateway:
             await self._app(scope, receive, send)
             return
         headers, operation = dict(scope["headers"]), scope["path"].strip("/")
-        if reason := refusal(scope, headers):
-            status, body = 403, to_json({"error": reason})
-        elif scope["method"] == "POST" and operation in POST_ROUTES:
+        try:
+            caller = self._admit(scope, headers)
+        except SiteriskError as error:
+            await _reply(send, *error_reply(error))
+            return
+        if scope["method"] == "POST" and operation in POST_ROUTES:
             started = perf_counter()
-            status, body = await self._post(operation, headers, receive)
+            status, body = await self._post(operation, headers, receive, caller)
             self._api.metrics.observe(operation, status, perf_counter() - started)
+            await _reply(send, status, body)
         else:
             await self._app(scope, receive, send)
-            return
-        described = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-        await send({"type": "http.response.start", "status": status, "headers": described})
-        await send({"type": "http.response.body", "body": body})
+
+    def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> str | None:
+        """The caller's name, where the service asks for keys."""
+        access = self._api.access
+        if reason := refusal(scope, headers, access is not None and access.needs_keys):
+            raise ForbiddenError(reason)
+        caller = access.admit(scope["method"], scope["path"], headers) if access else None
+        return caller.name if caller else None
 
     async def _post(
-        self, operation: str, headers: dict[bytes, bytes], receive: Receive
+        self, operation: str, headers: dict[bytes, bytes], receive: Receive, caller: str | None
     ) -> tuple[int, bytes]:
         try:
-            content = await _read(headers, receive)
+            content = await read_body(headers, receive, MAX_BODY_BYTES)
             if len(content) > _INSTANT_BYTES:
-                body = await to_thread.run_sync(_parse, content)
-            elif self._api.is_instant(operation, body := _parse(content)):
+                body = await to_thread.run_sync(parse_body, content)
+            elif self._api.is_instant(operation, body := parse_body(content)):
                 return 200, to_json(self._api.post(operation, body))
+            threads = self._threads[operation, self._api.served_name(body)]
+            if threads.statistics().tasks_waiting >= MAX_WAITING:
+                raise _BusyError(f"/{operation} is busy with this model. Try again shortly.")
             return 200, await to_thread.run_sync(
-                lambda: to_json(self._api.post(operation, body)),
-                limiter=self._threads[operation, self._api.served_name(body)],
+                lambda: to_json(self._api.post(operation, body, caller)), limiter=threads
             )
         except SiteriskError as error:
             return error_reply(error)
@@ -96,19 +118,27 @@ class Gateway:
             return 500, to_json({"error": "The service failed. Its log says where."})
 
 
-async def _read(headers: dict[bytes, bytes], receive: Receive) -> bytearray:
+async def _reply(send: Send, status: int, body: bytes) -> None:
+    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+    if status in _FURTHER_HEADER:
+        headers.append(_FURTHER_HEADER[status])
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
+
+
+async def read_body(headers: dict[bytes, bytes], receive: Receive, most: int) -> bytearray:
     if headers.get(b"content-type", b"").partition(b";")[0].strip().lower() != b"application/json":
         raise WrongTypeError("Send JSON, with the header `Content-Type: application/json`.")
     content, declared = bytearray(), int(headers.get(b"content-length", 0))
-    while max(len(content), declared) <= MAX_BODY_BYTES:
+    while max(len(content), declared) <= most:
         message = await receive()
         content += message.get("body", b"")
-        if not message.get("more_body") and len(content) <= MAX_BODY_BYTES:
+        if not message.get("more_body") and len(content) <= most:
             return content
-    raise TooLargeError(f"The body is over {MAX_BODY_BYTES >> 20} MiB. Send the records in parts.")
+    raise TooLargeError(f"The body is over {most / 2**20:g} MiB. Send the records in parts.")
 
 
-def _parse(content: bytearray) -> Any:
+def parse_body(content: bytearray) -> Any:
     try:
         return from_json(content)
     except ValueError as error:

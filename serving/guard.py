@@ -1,4 +1,4 @@
-"""Keeps the service to this machine, and away from other sites' pages in its browser."""
+"""Keeps the service from other sites' pages and, unless it asks for keys, from other machines."""
 
 from functools import lru_cache
 from ipaddress import ip_address
@@ -23,15 +23,15 @@ def _names_loopback(host_header: bytes) -> bool:
         return False
 
 
-def refusal(scope: Scope, headers: dict[bytes, bytes]) -> str | None:
+def refusal(scope: Scope, headers: dict[bytes, bytes], needs_keys: bool) -> str | None:
     """Why this request is forbidden, if it is."""
+    host = headers.get(b"host", b"")
+    if headers.get(b"origin") not in (None, b"http://" + host, b"https://" + host):
+        return "A page on another origin cannot call this service."
+    if needs_keys:
+        return None
     # `bentoml serve --host` can listen more widely than we would.
     if scope.get("client") and not is_loopback(scope["client"][0]):
         return "This service answers only on its own machine."
     # A page can point its own name at 127.0.0.1, but cannot change the Host that it sends.
-    host = headers.get(b"host", b"")
-    if not _names_loopback(host):
-        return "Address this service as localhost or 127.0.0.1."
-    if headers.get(b"origin") not in (None, b"http://" + host):
-        return "A page on another origin cannot call this service."
-    return None
+    return None if _names_loopback(host) else "Address this service as localhost or 127.0.0.1."

@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
+from serving.access import Access
 from serving.feedback import FeedbackDesk
 from serving.logbook import Logbook
 from siterisk.champions import champion_of
@@ -27,7 +28,7 @@ class Office:
     def __init__(self, stores: Stores) -> None:
         self._stores, self.queue = stores, RetrainingQueue(stores)
         self.desk, self.logbook = FeedbackDesk(stores, self.queue), Logbook(stores)
-        self.uploads = Uploads(stores.workspace)
+        self.uploads, self.access = Uploads(stores.workspace), Access(stores.keys)
 
     def status(self) -> dict[str, Any]:
         found = status(self._stores, None, self.queue)

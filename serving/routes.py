@@ -1,5 +1,6 @@
 """The routes that the gateway leaves to FastAPI: every GET, uploads and the dashboard."""
 
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -9,11 +10,14 @@ from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
 
+from serving.access import COOKIE, UnknownCallerError
 from serving.api import Api, TooLargeError
-from serving.gateway import WrongTypeError, error_reply
+from serving.bodies import SignIn
+from serving.gateway import WrongTypeError, error_reply, parse_body, read_body
 from siterisk.errors import NotFoundError, SiteriskError
 from siterisk.limits import MAX_UPLOAD_BYTES
 from siterisk.results import risk_register
+from siterisk.settings import validated
 from siterisk.store.uploads import Upload
 from siterisk.tables.writing import write_table
 
@@ -96,6 +100,32 @@ def other_routes(api: Api) -> FastAPI:
             write_table([columns], path := Path(folder, "register.xlsx"))
             headers = {"content-disposition": f'attachment; filename="{path.name}"'}
             return Response(path.read_bytes(), media_type=_EXCEL, headers=headers)
+
+    @app.get("/session")
+    def session(request: Request) -> Reply:
+        """Whether the service asks for keys, and who the caller is."""
+        if not (api.access and api.access.needs_keys):
+            return {"needs_key": False}
+        with suppress(UnknownCallerError):
+            caller = api.access.identify(dict(request.scope["headers"]))
+            return {"needs_key": True, "name": caller.name, "role": caller.role}
+        return {"needs_key": True}
+
+    @app.post("/session")
+    async def sign_in(request: Request) -> Response:
+        """Keeps the body's `key` in a cookie. With a key of null, it signs out."""
+        content = await read_body(dict(request.scope["headers"]), request.receive, 1_024)
+        key, reply = validated(SignIn, parse_body(content), "body").key, JSONResponse({})
+        if key is None:
+            reply.delete_cookie(COOKIE)
+            return reply
+        try:
+            api.office.access.identify({b"authorization": f"Bearer {key}".encode()})
+        except UnknownCallerError:
+            raise UnknownCallerError("That key is not valid. Ask for a new one.") from None
+        is_secure = request.headers.get("x-forwarded-proto") == "https"
+        reply.set_cookie(COOKIE, key.strip(), secure=is_secure, httponly=True, samesite="strict")
+        return reply
 
     @app.get("/metrics", include_in_schema=False)
     def metrics() -> Response:

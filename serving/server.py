@@ -14,12 +14,12 @@ if TYPE_CHECKING:
 log = getLogger(__name__)
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, has_keys: bool = False) -> socket.socket:
     """Takes the port at once, so that a clash shows before any slow work."""
-    if not is_loopback(host):
+    if not (has_keys or is_loopback(host)):
         raise SiteriskError(
-            f"{quoted(host)} is not a loopback address, and the service has no access control "
-            "to face a network with. Use 127.0.0.1, and an SSH tunnel from other machines."
+            f"{quoted(host)} is not a loopback address, so it needs keys. "
+            "Make one with `siterisk keys create NAME --role admin`."
         )
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
@@ -27,7 +27,9 @@ def listen(host: str, port: int) -> socket.socket:
         listener.bind((host, port))
     except OSError as error:
         listener.close()
-        raise SiteriskError(f"Port {port}: {error.strerror}. Give another with `--port`.") from None
+        raise SiteriskError(
+            f"Port {port} of {host}: {error.strerror}. Give another `--port` or `--host`."
+        ) from None
     return listener
 
 

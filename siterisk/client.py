@@ -15,8 +15,11 @@ from siterisk.tables.cells import to_text
 class Client:
     """Takes a DataFrame, a list of dicts or one dict, and answers in the same form."""
 
-    def __init__(self, url: str = "http://127.0.0.1:3000", timeout: float = 120) -> None:
-        self._http = httpx.Client(base_url=url, timeout=timeout)
+    def __init__(
+        self, url: str = "http://127.0.0.1:3000", timeout: float = 120, key: str | None = None
+    ) -> None:
+        headers = {"authorization": f"Bearer {key.strip()}"} if key else {}
+        self._http = httpx.Client(base_url=url, timeout=timeout, headers=headers)
 
     def __enter__(self) -> Self:
         return self

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import socket
 import subprocess
 import time
@@ -190,3 +191,8 @@ def kill_family(process):
 def runs_stage(process, stage):
     with suppress(psutil.NoSuchProcess):
         return any(f"stage {stage}" in " ".join(one.cmdline()) for one in process.children(True))
+
+
+def launch_browser(playwright):
+    quiet = ["--disable-background-networking"]
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pipelines.cli import answers, imports, labels, models, services, stages
+from pipelines.cli import answers, imports, keys, labels, models, services, stages
 from siterisk import __version__, telemetry
 from siterisk.errors import SiteriskError
 
@@ -41,6 +41,6 @@ def main() -> None:
         log.setLevel(logging.INFO)
 
 
-for _module in (answers, imports, labels, models, services, stages):
+for _module in (answers, imports, keys, labels, models, services, stages):
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -24,14 +24,17 @@ _port_option = click.option("--port", type=_PORT, default=3000, show_default=Tru
 
 
 @click.command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="A loopback address.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs keys.")
 @_port_option
 @click.option("--no-worker", is_flag=True, help="Leave retraining to `siterisk worker`.")
 def serve(host: str, port: int, no_worker: bool) -> None:
     """Serve the champions, take feedback and retrain."""
     from serving.server import listen
 
-    _serve(open_stores(), listen(host, port), with_worker=not no_worker)
+    stores = open_stores()
+    _serve(
+        stores, listen(host, port, has_keys=bool(stores.keys.callers())), with_worker=not no_worker
+    )
 
 
 def _serve(stores: "Stores", listener: "socket", with_worker: bool) -> None:

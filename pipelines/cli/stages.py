@@ -1,6 +1,7 @@
 """Commands that DVC and the worker run."""
 
 import json
+import sys
 
 import click
 
@@ -47,7 +48,7 @@ def job(job_id: str) -> None:
     from pipelines.jobs import carry_out
     from siterisk.store.jobs import JobRequest
 
-    request = JobRequest.model_validate_json(click.get_binary_stream("stdin").read())
+    request = JobRequest.model_validate_json(sys.stdin.buffer.read())
     click.echo(json.dumps(carry_out(open_stores(), request, job_id)))
 
 

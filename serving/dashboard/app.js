@@ -8,6 +8,7 @@ import { review } from "./pages/review.js";
 import { severity } from "./pages/severity.js";
 import { sites } from "./pages/sites.js";
 import { type } from "./pages/type.js";
+import { signInForm } from "./session.js";
 
 const PAGES = {
   overview: ["Overview", overview],
@@ -39,7 +40,8 @@ function show() {
   );
   const body = element("div");
   main.replaceChildren(element("h1", {}, title), body);
-  load(body, () => page({ name, query: new URLSearchParams(query), signal: leaving.signal }));
+  const shown = { name, query: new URLSearchParams(query), signal: leaving.signal };
+  load(body, async () => (await signInForm()) ?? page(shown));
 }
 
 reviewer.value = localStorage.getItem("reviewer") ?? "";

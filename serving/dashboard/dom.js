@@ -58,7 +58,8 @@ export function form(onsubmit, ...children) {
     event.preventDefault();
     onsubmit();
     // On a phone the answer lies below the form.
-    if (matchMedia("(max-width: 52rem)").matches) event.submitter?.scrollIntoView({ behavior: "smooth" });
+    if (matchMedia("(max-width: 52rem)").matches)
+      event.submitter?.scrollIntoView({ behavior: "smooth" });
   };
   return element("form", { onsubmit: submit }, children);
 }

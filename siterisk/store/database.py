@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from siterisk.errors import SiteriskError
 from siterisk.workspace import Workspace
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = sa.MetaData()
 
@@ -67,6 +67,17 @@ policies = sa.Table(
     metadata,
     sa.Column("model", sa.Text, primary_key=True),
     sa.Column("policy", sa.JSON, nullable=False),
+)
+api_keys = sa.Table(
+    "api_keys",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("rate", sa.Integer, nullable=False),
+    sa.Column("hash", sa.Text, nullable=False, unique=True),
+    sa.Column("created_at", sa.Text, nullable=False),
+    sa.Column("revoked_at", sa.Text),
 )
 
 

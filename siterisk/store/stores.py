@@ -3,6 +3,7 @@
 from siterisk.store.database import Database
 from siterisk.store.decisions import DecisionLog, Policies
 from siterisk.store.intakes import Intakes
+from siterisk.store.keys import Keys
 from siterisk.store.labels import LabelStore
 from siterisk.workspace import Workspace
 
@@ -15,3 +16,4 @@ class Stores:
         self.intakes = Intakes(self.database)
         self.decisions = DecisionLog(self.database)
         self.policies = Policies(self.database)
+        self.keys = Keys(self.database)

@@ -8,7 +8,7 @@ import pytest
 from openpyxl import load_workbook
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import Folder, accidents, read_rows, rows_of, write_rows
+from tests.support import Folder, accidents, launch_browser, read_rows, rows_of, write_rows
 from tests.tiny_models import tiny_model
 from training.accident_type.sample import simulated_narratives
 from training.site_risk.sample import simulated_notes
@@ -41,13 +41,8 @@ def folder(trained, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def service(folder):
-    with folder.serve() as server, sync_playwright() as playwright:
-        options = {
-            "executable_path": shutil.which("chromium"),
-            "args": ["--disable-background-networking"],
-        }
-        with playwright.chromium.launch(**options) as browser:
-            yield server, browser
+    with folder.serve() as server, sync_playwright() as tool, launch_browser(tool) as browser:
+        yield server, browser
 
 
 @pytest.fixture
