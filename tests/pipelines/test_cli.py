@@ -1,3 +1,4 @@
+import json
 import sys
 import zipfile
 
@@ -5,7 +6,7 @@ import openpyxl
 
 from siterisk.kinds import KINDS
 from siterisk.tables.reading import CHUNK_ROWS
-from tests.support import ROOT, Folder, accidents, read_rows, write_rows
+from tests.support import ROOT, Folder, accidents, read_rows, wait_for, write_rows
 
 
 def test_help_loads_no_heavy_library(tmp_path):
@@ -52,11 +53,37 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     folder, installed = Folder(tmp_path), {"PYTHONPATH": str(tmp_path / "installed")}
     script = "import training; print(training.__file__)"
     assert str(tmp_path) in folder.run(sys.executable, "-c", script, env=installed).stdout
-    with folder.server("siterisk", "demo", env=installed) as server:
+    with folder.server("siterisk", "demo", "--no-browser", env=installed) as server:
+        assert "app.js" in server.http.get("/ui/").text
+        wait_for(lambda: len(server.http.get("/models").json()["models"]) == len(KINDS), 600)
         models = server.http.get("/models").json()["models"]
         assert sorted(model["kind"] for model in models) == sorted(KINDS)
-        for model in models:
-            assert "simulated" in model["trained_on"]["file"]
-            assert server.post(
-                "/predict", model=model["name"], records=[model["example"]]
-            ).is_success
+        assert all(
+            "simulated" in one["trained_on"]["file"] or not one["validated"] for one in models
+        )
+        expected = [_prediction(server, model) for model in models]
+
+    # Every kind also loads with MLflow, and serves from a bento with no model hub.
+    folder, home = Folder(tmp_path / "siterisk-demo"), {"BENTOML_HOME": str(tmp_path / "bentoml")}
+    script = (
+        "import json, sys, mlflow, pandas\n"
+        "for one in json.loads(sys.argv[1]):\n"
+        "    model = mlflow.pyfunc.load_model(f'models:/{one[0]}@champion')\n"
+        "    print(model.predict(pandas.DataFrame([one[1]])).prediction[0])"
+    )
+    examples = json.dumps([[model["name"], model["example"]] for model in models])
+    tracking = {"MLFLOW_TRACKING_URI": folder.siterisk("mlflow", "--uri").stdout.strip()}
+    assert (
+        folder.run(sys.executable, "-c", script, examples, env=tracking).stdout.splitlines()
+        == expected
+    )
+    tag = folder.siterisk("build", env=home).stdout.strip()
+    with Folder(tmp_path).server(
+        "bentoml", "serve", tag, env=home | {"HF_HUB_OFFLINE": "1"}
+    ) as server:
+        assert [_prediction(server, model) for model in models] == expected
+
+
+def _prediction(server, model):
+    reply = server.post("/predict", model=model["name"], records=[model["example"]])
+    return reply.raise_for_status().json()["predictions"][0]["prediction"]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support import accidents, kill_family, read_rows, runs_stage, wait_for
+from tests.support import accidents, kill_family, read_rows, runs_stage, wait_for, write_rows
 from training.severity.sample import LEVELS
 
 NEW = accidents(400, seed=7)
@@ -33,9 +33,20 @@ def test_informative_labels_change_the_answer_and_a_rollback_holds(workspace):
         workspace.siterisk("rollback", "injury")
         wait_for(lambda: server.predict(mild)["version"] == 1)
     workspace.set("data", ignore=[])
-    assert "rolled back version 2, which had the same data" in workspace.siterisk("train").stderr
+    assert "version 2, which is not the champion" in workspace.siterisk("train").stderr
+    assert workspace.status()["champion"] == 1
+
+
+def test_a_new_search_cannot_bring_back_what_was_rolled_back(workspace):
+    workspace.set("train", trials=10)
+    workspace.set("policy", tolerance=0.5, gravest_tolerance=0.5)
+    workspace.siterisk("train")
+    workspace.siterisk("labels", "import", "injury", write_rows(workspace / "new.csv", NEW))
+    assert "version 3 promoted" in workspace.siterisk("retrain").stderr
+    workspace.siterisk("rollback", "injury")
+    assert "rolled back version 3, which had the same data" in workspace.siterisk("train").stderr
     status = workspace.status()
-    assert (status["champion"], status["versions"][2]["lineage"]["label_count"]) == (1, 20)
+    assert (status["champion"], status["versions"][3]["lineage"]["label_count"]) == (2, 400)
 
 
 def test_a_flood_of_flipped_labels_is_rejected_and_can_be_retracted(workspace):

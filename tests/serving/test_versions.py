@@ -42,5 +42,5 @@ def test_a_bento_serves_with_no_workspace(workspace, tmp_path):
 
 def test_a_caller_on_another_machine_is_refused():
     headers = {b"host": b"localhost:3000"}
-    assert refusal({"client": ("::1", 1)}, headers) is None
-    assert "own machine" in refusal({"client": ("192.0.2.1", 1)}, headers)
+    assert refusal({"client": ("::1", 1)}, headers, needs_keys=False) is None
+    assert "own machine" in refusal({"client": ("192.0.2.1", 1)}, headers, needs_keys=False)
