@@ -24,12 +24,15 @@ class OutcomeCutter:
         # Korean and Chinese attach endings to a word, so only Latin letters make a boundary.
         self._cue = re.compile(rf"(?<![a-z])(?:{'|'.join(cues)})(?![a-z])", re.IGNORECASE)
 
+    def tells_outcome(self, text: str) -> bool:
+        return self._cue.search(text) is not None
+
     def cut(self, text: str) -> str:
         """All before the first clause that tells an outcome, and its sentence's "while…"."""
         kept = ""
         for place, sentence in enumerate(sentences(text)):
             clauses = _CLAUSE_START.split(sentence)
-            tells = [self._cue.search(clause) is not None for clause in clauses]
+            tells = list(map(self.tells_outcome, clauses))
             first = tells.index(True) if any(tells) else len(clauses)
             kept += "".join(
                 clause

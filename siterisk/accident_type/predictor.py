@@ -58,6 +58,8 @@ class AccidentTypePredictor(ClassPredictor):
                 warnings[row] = [f"{column}: nothing is left once the outcome is cut out"]
             elif doubt := self._familiarity.doubt(text):
                 warnings[row] = [f"{column}: {doubt}"]
+            elif self.reading.tells_no_accident(text):
+                warnings[row] = [f"{column}: does not say what went wrong"]
         calibrated = self.calibrated(narratives, self.reading.headings(table))
         answers = Verdicts(self.outcomes, self.outcomes.scale(None), calibrated, warnings).answers()
         if self.reading.outcome_cues:

@@ -20,10 +20,18 @@ class Reading(BaseModel):
     context: list[str]  # structured columns, rendered ahead of each passage
     outcome_cues: list[str]  # where there are any, the outcome is cut out
     passage_words: int
+    expected_cues: list[str] = []  # where there are any, a text without one tells no accident
 
     @cached_property
     def _cutter(self) -> OutcomeCutter | None:
         return OutcomeCutter(self.outcome_cues) if self.outcome_cues else None
+
+    @cached_property
+    def _expected(self) -> OutcomeCutter | None:
+        return OutcomeCutter(self.expected_cues) if self.expected_cues else None
+
+    def tells_no_accident(self, narrative: str) -> bool:
+        return self._expected is not None and not self._expected.tells_outcome(narrative)
 
     def narrative(self, cell: str) -> str:
         """What is read of a cell."""

@@ -7,6 +7,7 @@ from safetensors.numpy import save
 
 from siterisk.accident_type.familiarity import FAMILIARITY
 from siterisk.accident_type.members import RECIPE, Recipe
+from siterisk.accident_type.precursors import OutcomeCutter, shipped_cues
 from siterisk.accident_type.predictor import AccidentTypePredictor
 from siterisk.accident_type.reading import Reading
 from siterisk.arrays import Mask, log_losses
@@ -19,6 +20,7 @@ from training.accident_type.narratives import TYPE, reading_of, understand_narra
 from training.classes.trainer import ClassTrainer, class_numbers
 from training.contract import Attached, DataSet, Evaluation, Job, Rows, Training, Understood
 
+_TELLING_SHARE = 0.97
 _LABELS = "labels.npy"  # a hash of each expert's row with its label
 
 
@@ -61,7 +63,11 @@ class AccidentTypeTrainer(ClassTrainer):
 
     def _reading(self, rows: Rows, job: Job) -> Reading:
         reading = reading_of(job.data.record_schema, self.settings.data)
-        reading.passage_words = passage_words(reading.narratives(rows.table))
+        narratives, cues = reading.narratives(rows.table), shipped_cues()
+        reading.passage_words = passage_words(narratives)
+        # The cues may not know this language, or these kinds of event.
+        if np.mean(list(map(OutcomeCutter(cues).tells_outcome, narratives))) >= _TELLING_SHARE:
+            reading.expected_cues = cues
         return reading
 
     def _corpus(self, reading: Reading, rows: Rows, job: Job) -> Corpus:

@@ -44,6 +44,11 @@ def test_empty_or_off_topic_text_needs_review(model, text):
     assert answer["needs_review"] and answer["warnings"]
 
 
+def test_familiar_words_that_tell_no_accident_need_review(model):
+    answer = model.predict({"narrative": "A roofer was climbing a ladder near the gate."})
+    assert answer["warnings"] == ["narrative: does not say what went wrong"]
+
+
 def test_an_ordinary_narrative_is_answered_alike_in_capitals(model):
     text = "A roofer was climbing a ladder on the slab and fell to the ground below."
     answer = model.predict({"narrative": text})
