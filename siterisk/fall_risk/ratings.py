@@ -33,7 +33,11 @@ def rating_field(name: str) -> Field:
 
 def read_rating(label: Any) -> dict[str, Any]:
     """A value that is left out is one that the expert agrees with."""
-    if label == AGREE or (isinstance(label, str) and category_key(label) == "agree"):
+    if (
+        label is True
+        or label == AGREE
+        or (isinstance(label, str) and category_key(label) == "agree")
+    ):
         return dict(AGREE)
     given: dict[Any, Any] = (
         {COLUMNS.get(key, key): one for key, one in label.items()}

@@ -1,5 +1,6 @@
 """Tells praise from a hazard, and a grave hazard from a trivial one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,9 +17,8 @@ HEAVIEST = 4  # the most that one note can weigh
 GRADER = "grader.safetensors"
 
 
-def dense_features(rules: Rules, texts: Sequence[str], vectors: Floats) -> Floats:
-    found = [[*rules.features(text), np.log1p(length(text)) / 2 - 1] for text in texts]
-    return np.hstack([np.reshape(found, (len(texts), -1)), vectors]) if texts else vectors
+def rule_features(rules: Rules, text: str) -> list[float]:
+    return [*rules.features(text), math.log1p(length(text)) / 2 - 1]
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,19 @@ class Grader:
         self._arrays, self._rules = arrays, rules
         self._vocabulary = Vocabulary(arrays["hashes"], arrays["idf"])
 
-    def grade(self, texts: Sequence[str], vectors: Floats) -> Graded:
+    def wording(self, texts: Sequence[str]) -> Floats:
+        """The part of the logits that needs no embedding."""
         arrays, logits = self._arrays, np.zeros((len(texts), 2))
-        features = dense_features(self._rules, texts, vectors)
         for row, text in enumerate(texts):
-            columns, values = self._vocabulary.vector(text)
-            logits[row] = features[row] @ arrays["dense"] + values @ arrays["sparse"][columns]
-        graded = Graded.of(logits + arrays["bias"], *arrays["weighing"])
+            features, (columns, values) = (
+                rule_features(self._rules, text),
+                self._vocabulary.vector(text),
+            )
+            logits[row] = features @ arrays["rules"] + values @ arrays["sparse"][columns]
+        return logits + arrays["bias"]
+
+    def grade(self, texts: Sequence[str], wording: Floats, vectors: Floats) -> Graded:
+        logits = wording + np.einsum("nd,dk->nk", vectors, self._arrays["embedding"])
+        graded = Graded.of(logits, *self._arrays["weighing"])
         graded.weights[[not terms(text) for text in texts]] = 0
         return graded

@@ -1,6 +1,7 @@
 """The site-risk kind's predictor. It answers for each site's windows, or for single notes."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from operator import itemgetter
 from typing import Any, ClassVar
@@ -55,8 +56,12 @@ class SiteRiskPredictor(Predictor):
     def read(self, cells: Sequence[str]) -> Notes:
         texts = plain(cells)
         row_of = {text: row for row, text in enumerate(dict.fromkeys(texts))}
-        rows, vectors = [row_of[text] for text in texts], self.library.encoder.embed(list(row_of))
-        return Notes(texts, vectors[rows], self._grader.grade(list(row_of), vectors)[rows])
+        rows, distinct = [row_of[text] for text in texts], list(row_of)
+        # The encoder computes without Python's lock, so the rules run meanwhile.
+        with ThreadPoolExecutor(1) as aside:
+            embedding = aside.submit(self.library.encoder.embed, distinct)
+            wording, vectors = self._grader.wording(distinct), embedding.result()
+        return Notes(texts, vectors[rows], self._grader.grade(distinct, wording, vectors)[rows])
 
     def predict(self, table: Table, options: WindowOptions) -> list[Answer]:
         return [answer for answer, _ in self._answers(table, options)]

@@ -1,7 +1,7 @@
 """Keyword rules that respect word boundaries and negation."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cached_property
 
 from pydantic import BaseModel
@@ -20,12 +20,20 @@ _NEGATION_REACH = 3  # words, or twice as many Chinese characters
 
 def _pattern(terms: list[str]) -> re.Pattern[str]:
     """A term may end in `*` for any ending. A space in it also matches a hyphen, or nothing."""
-    options = []
+    by_initial, chinese = defaultdict(list), []
     for term in sorted(terms, key=len, reverse=True):
-        body = "[ -]?".join(map(re.escape, term.rstrip("*").split()))
+        first, *rest = term.rstrip("*").split()
+        body = "[ -]?".join(map(re.escape, [first[1:], *rest]))
         ending = f"{_LETTER}*" if term.endswith("*") else f"(?!{_LETTER})"
-        options.append(body if has_han(term) else f"(?<!{_LETTER}){body}{ending}")
-    return re.compile("|".join(options) or "(?!)")
+        if has_han(term):
+            chinese.append(re.escape(first[0]) + body)
+        else:
+            by_initial[re.escape(first[0])].append(body + ending)
+    # With a letter at the start of each branch, the search skips most of a text.
+    branches = [
+        f"{initial}(?<!{_LETTER}.)(?:{'|'.join(own)})" for initial, own in by_initial.items()
+    ]
+    return re.compile("|".join(branches + chinese) or "(?!)")
 
 
 class Rules(BaseModel):

@@ -58,7 +58,13 @@ class _Fit:
         everything = examples + texts + [text for week in weeks for text in week]
         vectors = self.library.encoder.embed(everything)
         graded = self._grade(
-            GraderFit(self.library.rules, everything, vectors, example_grades),
+            GraderFit(
+                self.library.rules,
+                everything,
+                vectors,
+                example_grades,
+                int((self.grades == 2).sum()),
+            ),
             len(examples),
             len(everything),
         )

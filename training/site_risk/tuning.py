@@ -167,7 +167,7 @@ class Tuner:
             plain_tokenizer(tokenizer.backend_tokenizer),
             framing_of(tokenizer, self._tokens),
         )
-        export_network(_Embedding(self.model), plain, framing, folder, ENCODER)
+        export_network(_Embedding(self.model), plain, framing, folder, ENCODER, coarse=True)
 
 
 def _draw(side: Side, count: int, random: np.random.Generator) -> Any:

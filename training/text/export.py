@@ -5,17 +5,14 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
 import torch
-from onnx import helper, numpy_helper
 from tokenizers import Tokenizer
 
 from siterisk.errors import SiteriskError
 from siterisk.text.network import Framing
+from training.text.eight_bits import to_eight_bits
 
-_BLOCK = 32
-_SMALLEST_QUANTISED = 50_000  # weights; smaller matrices cost little and decide much
 _MOST_BYTES = 2 * 1024**3
 
 
@@ -38,7 +35,12 @@ def framing_of(tokenizer: Any, most_tokens: int) -> Framing:
 
 
 def export_network(
-    network: torch.nn.Module, tokenizer: Tokenizer, framing: Framing, folder: Path, stem: str
+    network: torch.nn.Module,
+    tokenizer: Tokenizer,
+    framing: Framing,
+    folder: Path,
+    stem: str,
+    coarse: bool = False,
 ) -> None:
     """`network` takes token ids, with no padding, and gives a row for each window."""
     if sum(4 * weights.numel() for weights in network.parameters()) > _MOST_BYTES:
@@ -56,60 +58,7 @@ def export_network(
             opset_version=18,
         )
     model = onnx.load_from_string(traced.getvalue())
-    _to_eight_bits(model)
+    to_eight_bits(model, coarse)
     onnx.save(model, folder / f"{stem}.onnx")
     tokenizer.save(str(folder / f"{stem}.tokenizer.json"), pretty=False)
     (folder / f"{stem}.framing.json").write_text(framing.model_dump_json())
-
-
-def _to_eight_bits(model: onnx.ModelProto) -> None:
-    """By blocks. A scale for a whole tensor would let one record change another's answer."""
-    graph = model.graph
-    stored = {tensor.name: tensor for tensor in graph.initializer}
-    large = {
-        name: numpy_helper.to_array(tensor)
-        for name, tensor in stored.items()
-        if len(tensor.dims) == 2 and np.prod(tensor.dims) >= _SMALLEST_QUANTISED
-    }
-    nodes = []
-    for node in graph.node:
-        if node.op_type == "MatMul" and (name := node.input[1]) in large:
-            inner, outer = large[name].shape
-            rows = np.pad(large[name].T, ((0, 0), (0, -inner % _BLOCK)))
-            steps, scales = _quantised(rows.reshape(outer, -1, _BLOCK))
-            arrays = {
-                f"{name}/steps": (steps + 128).astype(np.uint8),
-                f"{name}/scales": scales.ravel(),
-            }
-            shape = {"K": inner, "N": outer, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
-            inputs = [node.input[0], *arrays]
-            nodes.append(
-                helper.make_node(
-                    "MatMulNBits", inputs, node.output, domain="com.microsoft", **shape
-                )
-            )
-        elif node.op_type == "Gather" and (name := node.input[0]) in large:
-            steps, scales = _quantised(large[name])
-            arrays = {f"{name}/steps": steps.astype(np.int8), f"{name}/scales": scales}
-            out = node.output[0]
-            nodes += [
-                helper.make_node("Gather", [f"{name}/steps", node.input[1]], [f"{out}/steps"]),
-                helper.make_node("Gather", [f"{name}/scales", node.input[1]], [f"{out}/scales"]),
-                helper.make_node(
-                    "Cast", [f"{out}/steps"], [f"{out}/cast"], to=onnx.TensorProto.FLOAT
-                ),
-                helper.make_node("Mul", [f"{out}/cast", f"{out}/scales"], [out]),
-            ]
-        else:
-            arrays = {}
-            nodes.append(node)
-        stored |= {key: numpy_helper.from_array(array, key) for key, array in arrays.items()}
-    used = {name for node in nodes for name in node.input}
-    kept = [tensor for name, tensor in stored.items() if name in used]
-    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, kept))
-    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
-
-
-def _quantised(weights: Any) -> tuple[Any, Any]:
-    scales = np.abs(weights).max(axis=-1, keepdims=True) / 127 + 1e-12
-    return np.round(weights / scales), scales.astype(np.float32)
