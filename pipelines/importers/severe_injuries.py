@@ -85,7 +85,7 @@ def import_file(chunks: Iterable[Table], industries: Industries) -> Imported:
         employers = table.column("Employer") if table.find("Employer") else [""] * len(table)
         cells = zip(days, employers, *map(table.column, _COLUMNS), strict=True)
         for day, employer, number, _, naics, narrative, code, title, injury in cells:
-            code, naics = category_key(code), category_key(naics)
+            code, naics = _digits(code), _digits(naics)
             if not found.wants(industries, naics.startswith("23")):
                 continue
             if code in _UNSPECIFIED and re.search(
@@ -98,7 +98,7 @@ def import_file(chunks: Iterable[Table], industries: Industries) -> Imported:
                 misfits[code, tidy(title)] += 1
             else:
                 text = _without(employer, narrative)
-                row = {"id": category_key(number), "date": day, "naics": naics, "narrative": text}
+                row = {"id": _digits(number), "date": day, "naics": naics, "narrative": text}
                 found.rows.append(row | {"accident_type": name})
     if misfits:
         found.left_out["whose event code and title do not fit OIICS 2.01"] = misfits.total()
@@ -110,6 +110,11 @@ def import_file(chunks: Iterable[Table], industries: Industries) -> Imported:
             for (code, title), count in misfits.most_common(_LISTED_MISFITS)
         ]
     return found
+
+
+def _digits(cell: str) -> str:
+    """A spreadsheet may have saved a code as a number, with thousands marks."""
+    return re.sub(r"[., ](?=\d{3})", "", category_key(cell))
 
 
 def _without(employer: str, narrative: str) -> str:

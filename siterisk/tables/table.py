@@ -1,5 +1,6 @@
 """The one table type: named columns of text, whatever they were read from."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -51,7 +52,12 @@ class Table:
         if name in self.columns:
             return name
         folded = fold(name)
-        return next((column for column in self.columns if fold(column) == folded), None)
+        found = [column for column in self.columns if _squeezed(column) == _squeezed(name)]
+        return (
+            found[0]
+            if len(found) == 1
+            else next((one for one in found if fold(one) == folded), None)
+        )
 
     def require(self, name: str) -> str:
         if (found := self.find(name)) is None:
@@ -87,6 +93,12 @@ class Table:
             return _fault(row, column, problem)
         place = f"{self.source}, row {self.lines[row]}, column {quoted(column)}"
         return RecordError(f"{place}: {problem}.", row, column)
+
+
+@lru_cache(maxsize=4_096)
+def _squeezed(name: str) -> str:
+    """ "Event Date", "event_date" and "EventDate" name one column, unless a table has several."""
+    return re.sub(r"(?<=[^\W\d_])[ _-]+(?=[^\W\d_])", "", fold(name))
 
 
 class _Names:

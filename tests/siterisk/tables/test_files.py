@@ -176,3 +176,10 @@ def test_what_is_past_a_limit_is_refused(tmp_path, content, message):
     (tmp_path / "a.csv").write_text(content())
     with pytest.raises(SiteriskError, match=message):
         read_table(tmp_path / "a.csv")
+
+
+def test_a_column_is_found_however_its_words_are_joined_unless_two_could_be_meant(tmp_path):
+    (tmp_path / "a.csv").write_text("Fall from roof,event_type,Event type\n1,2,3\n")
+    table = read_table(tmp_path / "a.csv")
+    assert (table.column("fall_from_roof"), table.column("EVENT TYPE")) == (["1"], ["3"])
+    assert table.find("EventType") is None
