@@ -54,7 +54,7 @@ function weightMap(names, weights) {
       own.map((weight) =>
         element(
           "td",
-          { style: { "--share": 0.75 * (weight / top) } },
+          { style: { "--share": 0.75 * Math.sqrt(weight / top) } },
           weight ? weight.toFixed(1) : "",
         ),
       ),

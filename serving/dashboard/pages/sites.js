@@ -39,7 +39,8 @@ function heatMap(model, windows, firstSite) {
     );
     return element("td", {}, buttons.get(week));
   };
-  const lines = [...bySite].map(([site, weeks]) =>
+  const sorted = [...bySite].toSorted(([a], [b]) => a.localeCompare(b));
+  const lines = sorted.map(([site, weeks]) =>
     element(
       "tr",
       {},
