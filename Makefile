@@ -42,4 +42,5 @@ peers: $(READY)
 	$(BIN)/uv pip uninstall --quiet --python .venv-peers/bin/python torchvision
 
 bench: peers
-	for name in loop serving graph scale automl narratives language_model sites falls; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in loop serving graph scale automl narratives language_model sites falls dashboard; \
+		do $(BIN)/python -m benchmarks.$$name || exit; done
