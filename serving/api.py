@@ -73,14 +73,13 @@ class Api:
     def served_name(self, body: Any) -> str:
         """The model that a body asks for, or "" if none of that name is served."""
         name = body.get("model") if isinstance(body, dict) else None
-        return name if isinstance(name, str) and name in self.models.versions() else ""
+        return name if isinstance(name, str) and name in self.models else ""
 
     def uploaded_table(self, upload_id: str, columns: dict[str, str]) -> Table:
         table = self.office.uploads.table(upload_id)
         if len(table) > MAX_UPLOAD_ROWS:
             raise TooLargeError(f"The upload has over {MAX_UPLOAD_ROWS:,} rows. Split it.")
-        table.columns |= table.renamed({own: name for name, own in columns.items()}).columns
-        return table
+        return table.aliased(columns)
 
     def _table(self, operation: str, question: Question, predictor: Predictor) -> Table:
         if question.upload is None:

@@ -30,6 +30,9 @@ class ServedModels:
         self._models: dict[str, Model] = {}
         self._failures: dict[str, _Failure] = {}
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._models
+
     def get(self, name: str) -> Model:
         if (model := self._models.get(name)) is None:
             raise no_champion(name, list(self._models))

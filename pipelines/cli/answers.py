@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,12 +42,7 @@ def _renamed(
     wanted = {
         (schema.text or name) if name == "text" else name: own for name, own in columns.items()
     }
-    return (
-        replace(
-            table, columns=table.columns | {name: table.column(own) for name, own in wanted.items()}
-        )
-        for table in tables
-    )
+    return (table.aliased(wanted) for table in tables)
 
 
 def _is_page(output: Path | None) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from siterisk.arrays import Floats
 from siterisk.errors import SiteriskError, quoted
 from siterisk.fall_risk.factors import Factor
+from siterisk.fall_risk.network import LEVELS
 from siterisk.schema import Field
 from siterisk.tables.cells import category_key, to_text
 from siterisk.tables.table import Table
@@ -27,8 +28,7 @@ _SLIGHT = 0.02  # finer than anyone rates
 
 
 def rating_field(name: str) -> Field:
-    terms = ["low", "medium", "high", "critical"]
-    return Factor(name=name, group="", role="hazard", safer="lower", terms=terms).field
+    return Factor(name=name, group="", role="hazard", safer="lower", terms=LEVELS).field
 
 
 def read_rating(label: Any) -> dict[str, Any]:

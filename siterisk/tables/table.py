@@ -74,6 +74,11 @@ class Table:
         """Only those columns, under their new names."""
         return replace(self, columns={new: self.column(old) for old, new in names.items()})
 
+    def aliased(self, columns: Mapping[str, str]) -> "Table":
+        """With each of those names standing for the column that it maps to."""
+        added = {name: self.column(own) for name, own in columns.items()}
+        return replace(self, columns=self.columns | added)
+
     def take(self, rows: Iterable[int]) -> "Table":
         rows = list(rows)
         return replace(
