@@ -2,13 +2,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test lint install peers bench constraints
+.PHONY: demo test test-stack stack tools lint install peers bench constraints
 
 demo: $(READY)
 	$(BIN)/siterisk demo $(if $(PORT),--port $(PORT))
 
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --ignore tests/stack
+
+test-stack: $(READY)
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/stack
+
+stack: $(READY)
+	$(BIN)/python -m infra.stack .stack
+
+# The stack's servers, and what checks the deployment files. Copies on the PATH do as well.
+tools:
+	test -x .tools/bin/weed || micromamba create --yes --quiet --prefix $(CURDIR)/.tools \
+		--override-channels --channel conda-forge postgresql seaweedfs kustomize docker-compose
 
 lint: $(READY)
 	$(BIN)/ruff check .

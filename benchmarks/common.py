@@ -80,6 +80,15 @@ def server(*command, cwd: Path, ready: str = "/readyz") -> Iterator[str]:
                 one.kill()
 
 
+def wait_for(condition, seconds: float = 120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            sys.exit(f"{condition.__qualname__} did not happen in {seconds} s.")
+        time.sleep(0.05)
+    return result
+
+
 def print_table(header: list[str], rows: list[list[object]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |")

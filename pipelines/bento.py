@@ -6,11 +6,11 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from pipelines.requirements import SERVING, pinned
-from siterisk.champions import champion_of, champions
+from pipelines.requirements import SERVING, SHARING, pinned
 from siterisk.errors import SiteriskError, quoted
 from siterisk.predictor import open_predictor
-from siterisk.registry import Registry
+from siterisk.registry import open_registry
+from siterisk.registry.versions import Registry, Version
 from siterisk.workspace import Workspace
 
 _ENTRY = '''"""Serves the bundles beside this file."""
@@ -23,30 +23,34 @@ service = pinned_service(Path(__file__).with_name("bundles"))
 '''
 
 
-def build_bento(workspace: Workspace, wanted: tuple[str, ...], output: Path | None) -> str:
+def build_bento(
+    workspace: Workspace, wanted: tuple[str, ...], output: Path | None, shared: bool
+) -> str:
     """`wanted` holds NAME for a champion or NAME:VERSION. Empty takes every champion."""
     import bentoml
 
-    chosen = [_resolve(workspace, one) for one in wanted or champions(workspace)]
+    registry = open_registry(workspace)
+    chosen = [_resolve(registry, one) for one in wanted or registry.champions()]
     if not chosen:
         raise SiteriskError("No model has a champion to build with. Run `siterisk train`.")
-    if len({name for name, _, _ in chosen}) < len(chosen):
+    if len({one.name for one in chosen}) < len(chosen):
         raise SiteriskError("A bento holds one version of a model. Name each model once.")
     with TemporaryDirectory() as folder:
         # BentoML takes only what lies in this folder.
         context = Path(folder)
         for package in ("siterisk", "serving"):
-            unwanted = shutil.ignore_patterns("__pycache__")
+            unwanted = shutil.ignore_patterns("__pycache__", "dashboard")
             shutil.copytree(str(files(package)), context / package, ignore=unwanted)
-        bundles = [open_predictor(bundle).bundle for _, _, bundle in chosen]
-        for name, version, bundle in chosen:
-            shutil.copytree(bundle, context / "bundles" / name / str(version))
+        bundles = [open_predictor(one.bundle).bundle for one in chosen]
+        for one in chosen:
+            shutil.copytree(one.bundle, context / "bundles" / one.name / str(one.number))
         (context / "service.py").write_text(_ENTRY)
+        libraries = pinned([*SERVING, *(SHARING if shared else [])], bundles)
         bento = bentoml.bentos.build(
             "service:service",
             name="siterisk",
-            labels={f"model.{name}": str(version) for name, version, _ in chosen},
-            python={"packages": pinned(SERVING, bundles), "lock_packages": False},
+            labels={f"model.{one.name}": str(one.number) for one in chosen},
+            python={"packages": libraries, "lock_packages": False},
             docker={"python_version": "{}.{}".format(*sys.version_info)},
             build_ctx=folder,
         )
@@ -55,11 +59,9 @@ def build_bento(workspace: Workspace, wanted: tuple[str, ...], output: Path | No
     return str(bento.tag)
 
 
-def _resolve(workspace: Workspace, wanted: str) -> tuple[str, int, Path]:
+def _resolve(registry: Registry, wanted: str) -> Version:
     name, _, number = wanted.partition(":")
-    champion = champion_of(workspace, name)
-    if not number:
-        return name, champion.version, champion.bundle
-    if not number.isdecimal():
+    champion = registry.required_champion(name)
+    if number and not number.isdecimal():
         raise SiteriskError(f"{quoted(number)} is not a version. Write it as {name}:2.")
-    return name, int(number), Registry(workspace).version(name, int(number)).bundle
+    return registry.version(name, int(number)) if number else champion

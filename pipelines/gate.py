@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from siterisk.arrays import Floats
-from siterisk.errors import SiteriskError
+from siterisk.errors import SiteriskError, UnavailableError
 from siterisk.identity import row_identities
 from siterisk.predictor import Predictor, open_predictor
-from siterisk.registry import Version
+from siterisk.registry.versions import Version
 from siterisk.settings import Policy
 from siterisk.store.decisions import Action
 from training.contract import Training
@@ -54,6 +54,8 @@ def judge(
     """`rivals` are the champion, then the best earlier ones. This process has trained nothing."""
     try:
         predictor = open_predictor(candidate.bundle)
+    except UnavailableError:
+        raise  # no fault of the candidate
     except SiteriskError as error:
         return Verdict(failures=[f"It does not reload: {error}"])
     gate = _Gate(candidate, predictor, prepared, training, policy)
@@ -106,6 +108,8 @@ class _Gate:
         title = f"{'the' if is_champion else 'an earlier'} champion (version {rival.number})"
         try:
             other = open_predictor(rival.bundle)
+        except UnavailableError:
+            raise
         except SiteriskError as error:
             self.verdict.findings.append(f"Not compared with {title}, which is broken: {error}")
             return

@@ -11,7 +11,7 @@ TEMPLATES = Path(__file__).with_name("templates")
 _FILES = {"dvc-config": ".dvc/config", "dvc.yaml": "dvc.yaml", "params.yaml": "params.yaml"}
 
 
-def init_workspace(folder: Path) -> Workspace:
+def init_workspace(folder: Path, remote: str | None = None) -> Workspace:
     folder = folder.resolve()
     for name in ("params.yaml", "dvc.yaml", ".dvc"):
         if (folder / name).exists():
@@ -23,6 +23,8 @@ def init_workspace(folder: Path) -> Workspace:
     dvc(folder, "init")
     for template, name in _FILES.items():
         shutil.copyfile(TEMPLATES / template, folder / name)
+    if remote:
+        dvc(folder, "remote", "add", "--default", "--", "shared", remote)
     ignore_files = [".gitignore", ".dvcignore"]
     for name in ignore_files:
         with (folder / name).open("a") as file:

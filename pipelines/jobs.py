@@ -6,7 +6,7 @@ from pipelines.promotion import Promotions
 from siterisk.params import read_models
 from siterisk.store.jobs import JobRequest
 from siterisk.store.stores import Stores
-from siterisk.store.uploads import Uploads
+from siterisk.store.uploads import as_file
 
 
 def carry_out(stores: Stores, job: JobRequest, job_id: str) -> dict[str, Any]:
@@ -29,9 +29,10 @@ def _train(stores: Stores, job: JobRequest) -> dict[str, Any]:
 
     notes = []
     if job.upload:
-        file, upload = Uploads(stores.workspace).find(job.upload)
+        upload, content = stores.uploads.find(job.upload)
         roles = job.data | upload.model_dump(exclude={"name"}, exclude_none=True)
-        data = add_model(stores.workspace, job.model, file, job.kind, roles).data
+        with as_file(upload, content) as file:
+            data = add_model(stores.workspace, job.model, file, job.kind, roles).data
         notes = [
             f"{one.name} ({one.role}): {one.note}." for one in data.columns if one.note
         ] + data.notes

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from pipelines.processes import git
 from pipelines.snapshots import labels_hash, read_labels
 from siterisk.bundle import Bundle
-from siterisk.registry import Lineage
+from siterisk.registry.versions import Lineage
 from siterisk.workspace import Workspace
 
 

@@ -17,6 +17,8 @@ class PolicyWatch:
 
     def refresh(self) -> None:
         """A half-edited file changes nothing."""
+        if self._stores.is_shared:
+            return  # among many copies of the file, only `siterisk train` says which one holds
         try:
             if (content := self._stores.workspace.params.read_bytes()) == self._seen:
                 return

@@ -1,13 +1,13 @@
 """Moves a model's champion alias, by the gate's verdict or a person's, and logs why."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from siterisk.errors import ConflictError
 from siterisk.predictor import open_predictor
-from siterisk.registry import Registry, Version
+from siterisk.registry import open_registry
+from siterisk.registry.versions import Version
 from siterisk.store.decisions import Action, Decision
 from siterisk.store.stores import Stores
 
@@ -17,10 +17,7 @@ GATE = "gate"
 class Promotions:
     def __init__(self, stores: Stores, name: str, job_id: str | None = None) -> None:
         self.stores, self.name, self._job_id = stores, name, job_id
-
-    @cached_property
-    def registry(self) -> Registry:
-        return Registry(self.stores.workspace)
+        self.registry = open_registry(stores.workspace)
 
     @property
     def log(self) -> list[Decision]:
@@ -29,11 +26,16 @@ class Promotions:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """No one else moves the alias within the block. It first finishes what a kill cut short."""
-        with self.stores.workspace.lock(f"promote-{self.name}"):
+        with self.stores.lock(f"promote-{self.name}", vital=True):
             for decision in self.log:
                 if not decision.applied:
                     self._apply(decision)
             yield
+
+    def training(self) -> AbstractContextManager[None]:
+        """No one else trains this model within the block."""
+        name = self.name
+        return self.stores.lock(f"train-{name}", f"another training of {name}", vital=True)
 
     def decide(
         self, version: int, action: Action, who: str, reasons: list[str], evidence: dict[str, Any]
@@ -94,11 +96,8 @@ class Promotions:
             )
 
     def _awaiting_approval(self) -> int:
-        for decision in reversed(self.log):
-            if decision.action is Action.AWAITING_APPROVAL:
-                return decision.version
-            if decision.action.makes_champion:
-                break
+        if number := self.stores.decisions.candidate(self.name):
+            return number
         raise ConflictError(
             f"No version of {self.name} awaits approval. Name one: "
             f"`siterisk promote {self.name} VERSION`. `siterisk status {self.name}` lists them."

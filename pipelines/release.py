@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from pipelines.promotion import GATE, Promotions
-from siterisk.registry import Lineage
+from siterisk.registry.versions import Lineage
 from siterisk.store.decisions import Action, Decision
 from siterisk.workspace import Workspace
 
@@ -42,7 +42,7 @@ def release(promotions: Promotions, source: Workspace, lineage: Lineage) -> Deci
     known = [
         one for one in registry.versions(name) if one.lineage.fingerprint == lineage.fingerprint
     ]
-    version = known[0] if known else log_version(registry, source, name, lineage, training)
+    version = known[0] if known else log_version(registry, source, name, lineage)
     prepared, policy = Prepared.load(source.prepared(name)), promotions.stores.policies.get(name)
     with promotions.locked():
         rivals = promotions.rivals()

@@ -8,6 +8,7 @@ from siterisk.kinds import kind_named
 
 PREDICTING = ["numpy", "onnxruntime", "pydantic", "python-dateutil", "safetensors"]
 SERVING = [*PREDICTING, "bentoml", "fastapi", "httptools", "prometheus-client", "uvloop"]
+SHARING = ["alembic", "dbos", "filelock", "psycopg", "psycopg-binary", "sqlalchemy"]
 
 
 def pinned(names: Iterable[str], bundles: Iterable[Bundle]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,11 +14,11 @@ from pipelines.lineage import lineage_of, locked_data, write_yaml
 from pipelines.processes import dvc, dvc_repro
 from pipelines.promotion import Promotions
 from pipelines.release import get_ready, release, standing_verdict
+from pipelines.remote import dvc_settings
 from pipelines.snapshots import PARENT, labels_hash, write_labels
 from siterisk.bundle import Bundle
-from siterisk.champions import no_champion
 from siterisk.errors import SiteriskError
-from siterisk.registry import Version
+from siterisk.registry.versions import Version
 from siterisk.store.stores import Stores
 from siterisk.workspace import Workspace
 
@@ -26,14 +26,13 @@ from siterisk.workspace import Workspace
 def retrain(stores: Stores, name: str, run_id: str) -> dict[str, Any]:
     """Safe to repeat after a kill at any point. Returns the run's outcome."""
     workspace, promotions = stores.workspace, Promotions(stores, name)
-    with workspace.lock(f"train-{name}", waiting_for=f"another training of {name}"):
+    with promotions.training():
         with promotions.locked():
             for decision in promotions.log:
                 if decision.evidence.get("retraining_run") == run_id:
                     return decision.outcome
-        if (champion := promotions.registry.champion(name)) is None:
-            raise no_champion(name, [])
-        with workspace.lock("intake"):
+        champion = promotions.registry.required_champion(name)
+        with stores.lock("intake"):
             labels = stores.labels.standing(name)
             stores.intakes.record(name, labels[-1]["id"] if labels else 0, run_id)
         with _scratch(workspace, champion) as scratch:
@@ -57,12 +56,12 @@ def retrain(stores: Stores, name: str, run_id: str) -> dict[str, Any]:
 
 @contextmanager
 def _scratch(workspace: Workspace, champion: Version) -> Iterator[Workspace]:
-    """A DVC project without git that shares the workspace's cache."""
+    """A DVC project without git that shares the workspace's cache and remote."""
     runs = workspace.store("scratch", champion.name)
     shutil.rmtree(runs, ignore_errors=True)  # what a killed run left
     runs.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=runs, ignore_cleanup_errors=True) as folder:
-        scratch, home = Workspace(Path(folder)), workspace.root / ".dvc"
+        scratch, settings = Workspace(Path(folder)), dvc_settings(workspace)
         own = scratch.root / ".dvc"
         own.mkdir()
         with Config(str(own)).edit() as config:
@@ -71,9 +70,12 @@ def _scratch(workspace: Workspace, champion: Version) -> Iterator[Workspace]:
                 "check_update": False,
                 "site_cache_dir": str(own / "site"),
             }
-            config["cache"] = {"dir": Config(str(home))["cache"].get("dir", str(home / "cache"))}
+            config["cache"] = {"dir": settings["cache"]}
+            if settings["remote"]:
+                config["core"]["remote"] = "shared"
+                config["remote"] = {"shared": settings["remote"]}
         shutil.copyfile(TEMPLATES / "dvc.yaml", scratch.root / "dvc.yaml")
-        shutil.copyfile(champion.artifacts / "lineage" / "params.yaml", scratch.params)
+        shutil.copyfile(champion.part("lineage") / "params.yaml", scratch.params)
         shutil.copytree(
             Bundle.open(champion.bundle).folder, scratch.snapshot(champion.name) / PARENT
         )
@@ -82,13 +84,13 @@ def _scratch(workspace: Workspace, champion: Version) -> Iterator[Workspace]:
 
 def _check_out_data(scratch: Workspace, champion: Version) -> None:
     name = champion.name
-    entry = locked_data(champion.artifacts / "lineage" / "dvc.lock", name)
+    entry = locked_data(champion.part("lineage") / "dvc.lock", name)
     scratch.data(name).parent.mkdir()
     write_yaml(scratch.data(name).with_suffix(".dvc"), {"outs": [entry | {"path": name}]})
-    try:
-        dvc(scratch.root, "checkout", f"data/{name}.dvc")
-    except SiteriskError:
-        raise SiteriskError(
-            f"The data of version {champion.number} ({entry['md5']}) is not in DVC's cache. "
-            f"Run `dvc fetch`, or add the file again, and then `siterisk retrain {name}`."
-        ) from None
+    for command in ("checkout", "pull"):
+        with suppress(SiteriskError):
+            return dvc(scratch.root, command, f"data/{name}.dvc")
+    raise SiteriskError(
+        f"The data of version {champion.number} ({entry['md5']}) is not in DVC's cache, and did "
+        f"not come from its remote. `dvc push` it or add it again, then `siterisk retrain {name}`."
+    )

@@ -6,6 +6,7 @@ from pipelines.lineage import git_state, lineage_of
 from pipelines.processes import dvc_repro
 from pipelines.promotion import Promotions
 from pipelines.release import get_ready, release, standing_verdict
+from pipelines.remote import push_data, require_remote
 from pipelines.snapshots import write_labels
 from pipelines.stages import data_file
 from siterisk.params import read_entries, write_model
@@ -24,10 +25,12 @@ def train_model(stores: Stores, name: str, settings: ModelSettings) -> Trained:
     workspace, promotions = stores.workspace, Promotions(stores, name)
     stores.policies.set(name, settings.policy)
     with (
-        workspace.lock(f"train-{name}", waiting_for=f"another training of {name}"),
+        promotions.training(),
         workspace.lock("dvc", waiting_for="another siterisk command"),
     ):
         data_file(workspace, name)
+        if stores.is_shared:
+            require_remote(workspace)
         if not {"data", "train"} <= read_entries(workspace)[name].keys():
             write_model(workspace, name, settings)  # DVC refuses a missing section
         labels = stores.labels.standing(name)
@@ -36,6 +39,8 @@ def train_model(stores: Stores, name: str, settings: ModelSettings) -> Trained:
         lineage = lineage_of(workspace, name)
         if standing := standing_verdict(promotions, lineage):
             return Trained(standing, is_new=False)
+        if stores.is_shared:
+            push_data(workspace, name)
         decision = release(
             promotions, workspace, lineage.model_copy(update=git_state(workspace, name))
         )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from serving.bodies import Feedback, Question
 from serving.metrics import Metrics
 from serving.models import ServedModels
+from siterisk.deployment import DATABASE
 from siterisk.errors import ConflictError, SiteriskError
 from siterisk.limits import MAX_RECORDS, MAX_UPLOAD_ROWS
 from siterisk.predictor import Predictor
@@ -14,6 +15,7 @@ from siterisk.store.jobs import JobRequest
 from siterisk.tables.table import Table
 
 if TYPE_CHECKING:
+    from serving.desk import Desk
     from serving.office import Office
 
 POST_ROUTES = {*MAX_RECORDS, "jobs"}
@@ -26,18 +28,27 @@ class TooLargeError(SiteriskError):
 
 
 class Api:
-    def __init__(self, models: ServedModels, office: "Office | None") -> None:
-        self.models, self._office = models, office
-        self.access = office.access if office else None
-        self.metrics = Metrics(models)
+    def __init__(self, models: ServedModels) -> None:
+        self.models, self.metrics = models, Metrics(models)
+        self.use(None)
+
+    def use(self, desk: "Desk | None", office: "Office | None" = None) -> None:
+        self._desk, self._office, self.metrics.desk = desk, office, desk
+        self.access = desk.access if desk else None
+
+    @property
+    def desk(self) -> "Desk":
+        if self._desk is None:
+            raise ConflictError(
+                "This bento has no database, so nothing was stored. Send this to `siterisk serve`, "
+                f"or build it with `--shared` and set {DATABASE}."
+            )
+        return self._desk
 
     @property
     def office(self) -> "Office":
         if self._office is None:
-            raise ConflictError(
-                "This bento has no label store or workspace, so nothing was stored. "
-                "Send this to `siterisk serve` in the model's workspace."
-            )
+            raise ConflictError("A bento has no registry or files. Send this to `siterisk serve`.")
         return self._office
 
     def post(self, operation: str, body: Any, caller: str | None = None) -> dict[str, Any]:
@@ -51,8 +62,7 @@ class Api:
         if isinstance(items, list) and len(items) > (most := self._most_records(operation, body)):
             raise TooLargeError(f"/{operation} takes {most:,} records at once. Send them in parts.")
         if operation == "feedback":
-            feedback = validated(Feedback, body, "body")
-            return self.office.desk.take(self.models.get(feedback.model), feedback)
+            return self.desk.take(validated(Feedback, body, "body"))
         return self._answer(operation, validated(Question, body, "body"))
 
     def _most_records(self, operation: str, body: Any) -> int:
@@ -99,8 +109,11 @@ class Api:
         table.dates = question.dates or table.dates
         found = model.predictor.answer(operation, table, question.options)
         answers = [{"id": f"{request}-{at}", **one} for at, one in enumerate(found)]
-        if self._office and question.log and operation in ("predict", "explain"):
-            self._office.logbook.note(model, table, answers)
+        self.metrics.count(model, answers)
+        if self._desk and question.log and operation in ("predict", "explain"):
+            self._desk.logbook.note(model, table, answers)
+            if operation == "predict":  # explaining asks about the same records again
+                self._desk.monitor.note(model, table, answers, question.options)
         return {
             "model": question.model,
             "version": model.version,
@@ -110,4 +123,4 @@ class Api:
         }
 
     def retraining(self) -> dict[str, Any]:
-        return {"runs": self._office.queue.runs() if self._office else []}
+        return {"runs": self._desk.queue.runs() if self._desk else []}

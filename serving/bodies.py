@@ -1,13 +1,11 @@
 """The bodies of the POST routes."""
 
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field
 
-from siterisk.settings import Section
+from siterisk.settings import Name, Section
 from siterisk.tables.cells import DateOrder
-
-Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
 class Question(Section):

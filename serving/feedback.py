@@ -1,28 +1,9 @@
-"""Takes experts' labels, and queues a retraining run when enough are waiting."""
+"""Checks experts' labels against the model that they are for."""
 
-from typing import Any
-
-from serving.bodies import Feedback, Label
+from serving.bodies import Label
 from siterisk.errors import RecordError, SiteriskError
-from siterisk.model import Model
 from siterisk.predictor import Predictor
 from siterisk.store.labels import NewLabel
-from siterisk.store.queue import RetrainingQueue
-from siterisk.store.stores import Stores
-
-
-class FeedbackDesk:
-    def __init__(self, stores: Stores, queue: RetrainingQueue) -> None:
-        self._stores, self._queue = stores, queue
-
-    def take(self, model: Model, feedback: Feedback) -> dict[str, Any]:
-        name, stores = feedback.model, self._stores
-        accepted = stores.labels.add(
-            name, checked_labels(model.predictor, feedback.labels), feedback.reviewer, model.version
-        )
-        waiting = stores.intakes.waiting(name)
-        run_id = self._queue.request_if_due(name)
-        return {"accepted": accepted, "waiting": waiting, "retraining": run_id}
 
 
 def checked_labels(predictor: Predictor, labels: list[Label]) -> list[NewLabel]:

@@ -17,7 +17,13 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from serving.access import ForbiddenError, TooOftenError, UnknownCallerError
 from serving.api import POST_ROUTES, Api, TooLargeError
 from serving.guard import refusal
-from siterisk.errors import ConflictError, NotFoundError, RecordError, SiteriskError
+from siterisk.errors import (
+    ConflictError,
+    NotFoundError,
+    RecordError,
+    SiteriskError,
+    UnavailableError,
+)
 from siterisk.limits import MAX_BODY_BYTES, MAX_WAITING
 
 log = getLogger(__name__)
@@ -44,6 +50,7 @@ _STATUS = {
     ForbiddenError: 403,
     TooOftenError: 429,
     _BusyError: 503,
+    UnavailableError: 503,
     _NotJsonError: 400,
     NotFoundError: 404,
     ConflictError: 409,
@@ -72,18 +79,19 @@ class Gateway:
             await self._app(scope, receive, send)
             return
         headers, operation = dict(scope["headers"]), scope["path"].strip("/")
+        is_ours, started = scope["method"] == "POST" and operation in POST_ROUTES, perf_counter()
         try:
             caller = self._admit(scope, headers)
         except SiteriskError as error:
-            await _reply(send, *error_reply(error))
-            return
-        if scope["method"] == "POST" and operation in POST_ROUTES:
-            started = perf_counter()
-            status, body = await self._post(operation, headers, receive, caller)
-            self._api.metrics.observe(operation, status, perf_counter() - started)
-            await _reply(send, status, body)
+            name, (status, body) = "", error_reply(error)
         else:
-            await self._app(scope, receive, send)
+            if not is_ours:
+                await self._app(scope, receive, send)
+                return
+            name, (status, body) = await self._post(operation, headers, receive, caller)
+        if is_ours:
+            self._api.metrics.observe(operation, status, name, perf_counter() - started)
+        await _reply(send, status, body)
 
     def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> str | None:
         """The caller's name, where the service asks for keys."""
@@ -95,27 +103,32 @@ class Gateway:
 
     async def _post(
         self, operation: str, headers: dict[bytes, bytes], receive: Receive, caller: str | None
-    ) -> tuple[int, bytes]:
+    ) -> tuple[str, tuple[int, bytes]]:
+        """The served model that it asked for, and the reply."""
+        name = ""
         try:
             content = await read_body(headers, receive, MAX_BODY_BYTES)
-            if len(content) > _INSTANT_BYTES:
-                body = await to_thread.run_sync(parse_body, content)
-            elif self._api.is_instant(operation, body := parse_body(content)):
-                return 200, to_json(self._api.post(operation, body))
-            threads = self._threads[operation, self._api.served_name(body)]
+            is_small = len(content) <= _INSTANT_BYTES
+            body = (
+                parse_body(content) if is_small else await to_thread.run_sync(parse_body, content)
+            )
+            name = self._api.served_name(body)
+            if is_small and self._api.is_instant(operation, body):
+                return name, (200, to_json(self._api.post(operation, body)))
+            threads = self._threads[operation, name]
             if threads.statistics().tasks_waiting >= MAX_WAITING:
                 raise _BusyError(f"/{operation} is busy with this model. Try again shortly.")
-            return 200, await to_thread.run_sync(
-                lambda: to_json(self._api.post(operation, body, caller)), limiter=threads
+            return name, await to_thread.run_sync(
+                lambda: (200, to_json(self._api.post(operation, body, caller))), limiter=threads
             )
         except SiteriskError as error:
-            return error_reply(error)
+            return name, error_reply(error)
         except Exception as error:
             # Without its message, which may quote a record.
             log.error(
                 "%s in /%s\n%s", type(error), operation, "".join(format_tb(error.__traceback__))
             )
-            return 500, to_json({"error": "The service failed. Its log says where."})
+            return name, (500, to_json({"error": "The service failed. Its log says where."}))
 
 
 async def _reply(send: Send, status: int, body: bytes) -> None:

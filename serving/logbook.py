@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from logging import getLogger
 from typing import Any
 
+from siterisk.identity import digest
 from siterisk.model import Model
 from siterisk.predictor import Answer
 from siterisk.store.database import now
-from siterisk.store.served import ServedLog, record_key
+from siterisk.store.served import record_key
 from siterisk.store.stores import Stores
-from siterisk.store.uploads import Uploads
 from siterisk.tables.cells import category_key
 from siterisk.tables.table import Table
 
@@ -34,7 +34,7 @@ class Served:
         for record, answer in zip(
             predictor.subjects(self.table, self.answers), self.answers, strict=True
         ):
-            site = category_key(answer["site"]) if predictor.grouped else None
+            site = str(digest(category_key(answer["site"]))) if predictor.grouped else None
             if site or answer["needs_review"]:
                 key, start = record_key(record), answer.get("window_start")
                 yield {
@@ -56,7 +56,7 @@ class Served:
 
 class Logbook:
     def __init__(self, stores: Stores) -> None:
-        self._stores, self.log = stores, ServedLog(stores.workspace)
+        self._stores = stores
         self._pending: deque[Served] = deque(maxlen=_MOST_REQUESTS)
         self._writing = threading.Lock()
         threading.Thread(target=self._keep, daemon=True).start()
@@ -75,12 +75,12 @@ class Logbook:
             if entries := [
                 entry for one in taken if days[one.model.name] for entry in one.entries()
             ]:
-                self.log.add(entries)
+                self._stores.served.add(entries)
 
     def trim(self) -> None:
-        for name in self.log.models():
-            self.log.trim(name, self._stores.policies.get(name).log_days)
-        Uploads(self._stores.workspace).discard_old()
+        for name in self._stores.served.models():
+            self._stores.served.trim(name, self._stores.policies.get(name).log_days)
+        self._stores.uploads.discard_old()
 
     def _keep(self) -> None:
         trimmed = -float("inf")

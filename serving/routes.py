@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
-from anyio import open_file, to_thread
+from anyio import to_thread
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
@@ -53,7 +53,7 @@ def other_routes(api: Api) -> FastAPI:
     @app.get("/jobs")
     def jobs() -> Reply:
         """The same, with every other job."""
-        return {"jobs": api.office.queue.runs(with_jobs=True)}
+        return {"jobs": api.desk.queue.runs(with_jobs=True)}
 
     @app.get("/status")
     def status() -> Reply:
@@ -63,12 +63,12 @@ def other_routes(api: Api) -> FastAPI:
     @app.get("/review")
     def review(model: str, count: Annotated[int, Query(ge=0, le=200)] = 20) -> Reply:
         """Served answers that need review and have no label, the most informative first."""
-        return api.office.review(api.models.get(model).name, count)
+        return api.desk.review(api.models.get(model).name, count)
 
     @app.get("/windows")
     def windows(model: str, each_site: Annotated[int, Query(ge=1, le=104)] = 1) -> Reply:
         """The latest windows that were served for each site."""
-        return api.office.windows(api.models.get(model).name, each_site)
+        return api.desk.windows(api.models.get(model).name, each_site)
 
     @app.get("/report")
     def report(model: str, version: int) -> Response:
@@ -84,13 +84,8 @@ def other_routes(api: Api) -> FastAPI:
             raise WrongTypeError(
                 "Send the file's bytes, with `Content-Type: application/octet-stream`."
             )
-        upload_id, path = api.office.uploads.begin(given)
-        try:
-            await _receive(request, path)
-            return await to_thread.run_sync(api.office.describe_upload, upload_id)
-        except BaseException:
-            api.office.uploads.discard(upload_id)
-            raise
+        office = api.office
+        return await to_thread.run_sync(office.take_upload, given, await _receive(request))
 
     @app.get("/register")
     def register(model: str, upload: str) -> Response:
@@ -120,7 +115,7 @@ def other_routes(api: Api) -> FastAPI:
             reply.delete_cookie(COOKIE)
             return reply
         try:
-            api.office.access.identify({b"authorization": f"Bearer {key}".encode()})
+            api.desk.access.identify({b"authorization": f"Bearer {key}".encode()})
         except UnknownCallerError:
             raise UnknownCallerError("That key is not valid. Ask for a new one.") from None
         is_secure = request.headers.get("x-forwarded-proto") == "https"
@@ -148,12 +143,12 @@ def other_routes(api: Api) -> FastAPI:
     return app
 
 
-async def _receive(request: Request, path: Path) -> None:
-    size, declared = 0, int(request.headers.get("content-length", 0))
-    async with await open_file(path, "wb") as file:
-        async for chunk in request.stream():
-            if max(size := size + len(chunk), declared) > MAX_UPLOAD_BYTES:
-                raise TooLargeError(
-                    f"The file is over {MAX_UPLOAD_BYTES >> 20} MiB. Use `siterisk add`."
-                )
-            await file.write(chunk)
+async def _receive(request: Request) -> bytes:
+    content, declared = bytearray(), int(request.headers.get("content-length", 0))
+    async for chunk in request.stream():
+        content += chunk
+        if max(len(content), declared) > MAX_UPLOAD_BYTES:
+            raise TooLargeError(
+                f"The file is over {MAX_UPLOAD_BYTES >> 20} MiB. Use `siterisk add`."
+            )
+    return bytes(content)

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Any
 
 from starlette.types import ASGIApp
@@ -13,9 +14,13 @@ from serving.gateway import Gateway
 from serving.models import ServedModels
 from serving.routes import other_routes
 from siterisk import telemetry
+from siterisk.deployment import DATABASE, database_url
+from siterisk.errors import SiteriskError
 from siterisk.store.jobs import JobRequest
+from siterisk.workspace import Workspace
 
 if TYPE_CHECKING:
+    from serving.desk import Desk
     from siterisk.store.stores import Stores
 
 Reply = dict[str, Any]
@@ -25,17 +30,41 @@ Options = dict[str, Any] | None
 
 def workspace_app(stores: "Stores") -> ASGIApp:
     """Follows the workspace's champions, and stores feedback there."""
+    from serving.desk import Desk
     from serving.office import Office
+    from siterisk.registry import open_registry
 
-    api = Api(ServedModels(), Office(stores))
-    service = _service(api, lambda: api.models.follow(stores.workspace))
+    def candidate_of(name: str) -> int | None:
+        return stores.decisions.candidate(name) if stores.policies.get(name).shadow else None
+
+    desk = Desk(stores, models := ServedModels())
+    api = Api(models)
+    api.use(desk, Office(desk))
+    service = _service(api, lambda: models.follow(open_registry(stores.workspace), candidate_of))
     return Gateway(service.to_asgi(), api)
+
+
+def _shared_desk(models: ServedModels) -> "Desk":
+    try:
+        from serving.desk import Desk
+        from siterisk.store.stores import Stores
+    except ImportError as error:
+        raise SiteriskError(
+            f"{DATABASE} is set, but this bento lacks {error.name}. Build it with `--shared`."
+        ) from None
+    return Desk(Stores(Workspace(Path(mkdtemp()))), models)
 
 
 def pinned_service(bundles: Path) -> Any:
     """For `bentoml serve`, which makes the app itself, with the gateway inside."""
-    api = Api(ServedModels(), office=None)
-    service = _service(api, lambda: api.models.pin(bundles))
+    api = Api(ServedModels())
+
+    def start() -> None:  # not on import, which building does too
+        api.models.pin(bundles)
+        if database_url():
+            api.use(_shared_desk(api.models))
+
+    service = _service(api, start)
     service.add_asgi_middleware(Gateway, api=api)
     return service
 

@@ -7,6 +7,8 @@ from difflib import get_close_matches
 class SiteriskError(Exception):
     """The base of every error that is shown without a traceback."""
 
+    exit_code = 1
+
 
 class NotFoundError(SiteriskError):
     """A model, version or label that does not exist."""
@@ -16,6 +18,12 @@ class ConflictError(SiteriskError):
     """A well-formed request that the present state does not allow."""
 
 
+class UnavailableError(SiteriskError):
+    """A store that is down or full. The same request may succeed later."""
+
+    exit_code = 75  # EX_TEMPFAIL
+
+
 class RecordError(SiteriskError):
     """A fault in one field of one record. `record` counts from zero within its table."""
 
@@ -23,6 +31,10 @@ class RecordError(SiteriskError):
         super().__init__(message)
         self.record = record
         self.field = field
+
+    def __reduce__(self) -> tuple[type, tuple[str, int, str]]:
+        """For its way back from a Ray node."""
+        return RecordError, (str(self), self.record, self.field)
 
 
 def quoted(value: object, limit: int = 60) -> str:

@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from siterisk.champions import champion_of
 from siterisk.frames import as_frame, as_records, frame_table, is_frame, shaped_like
 from siterisk.predictor import Predictor, open_predictor
+from siterisk.registry import open_registry
 from siterisk.workspace import Workspace
 
 
@@ -56,8 +56,9 @@ def load(name_or_path: str | PathLike[str], workspace: str | PathLike[str] | Non
     path = Path(name_or_path)
     if isinstance(name_or_path, PathLike) or path.name != name_or_path or _is_bundle(path):
         return Model(open_predictor(path))
-    champion = champion_of(Workspace.around(Path(workspace) if workspace else None), path.name)
-    return Model(open_predictor(champion.bundle), champion.version)
+    registry = open_registry(Workspace.around(Path(workspace) if workspace else None))
+    champion = registry.required_champion(path.name)
+    return Model(open_predictor(champion.bundle), champion.number)
 
 
 def _is_bundle(path: Path) -> bool:

@@ -3,14 +3,17 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 from siterisk.arrays import Floats, Mask
 from siterisk.bundle import Bundle
+from siterisk.drift import Profile
 from siterisk.errors import SiteriskError
 from siterisk.frames import flat_columns
 from siterisk.kinds import kind_named
+from siterisk.schema import Field
 from siterisk.settings import Section, validated
 from siterisk.tables.table import Table
 
@@ -76,6 +79,15 @@ class Predictor(ABC):
     def details(self) -> dict[str, Any]:
         """What a client needs to show this model, beyond its schemas."""
         return {}
+
+    @property
+    def watched(self) -> list[Field]:
+        """The fields whose drift means something. Dates always move on."""
+        return [field for field in self.schema.fields if field.type != "date"]
+
+    @cached_property
+    def profile(self) -> Profile | None:
+        return Profile.read(self.bundle.folder)
 
     def subjects(self, table: Table, answers: list[Answer]) -> list[dict[str, str]]:
         """What each answer is about, as the record that a label on it would name."""

@@ -1,11 +1,10 @@
 """Answers for the rows of a file, as columns beside the file's own."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from logging import getLogger
 from typing import Any
 
+from siterisk.batches import Answers, answered
 from siterisk.errors import SiteriskError
 from siterisk.frames import flat_columns
 from siterisk.model import Model
@@ -13,36 +12,17 @@ from siterisk.tables.table import Table
 from siterisk.tables.writing import Columns
 
 log = getLogger(__name__)
-Answers = dict[str, list[Any]]
-_THREADS = 3
 
 
 def predictions(
     model: Model, chunks: Iterable[Table], options: dict[str, Any]
 ) -> Iterator[Columns]:
     rows = flagged = 0
-    for table, answers in _answered(model, chunks, options):
+    for table, answers in answered(model, chunks, options):
         rows, flagged = rows + len(table), flagged + sum(answers["needs_review"])
         yield _beside(table, answers)
     log.info("%s", provenance(model))
     log.info("%s of %s answers need review.", f"{flagged:,}", f"{rows:,}")
-
-
-def _answered(
-    model: Model, chunks: Iterable[Table], options: dict[str, Any]
-) -> Iterator[tuple[Table, Answers]]:
-    """In order. Models compute without Python's lock, so they run while we read and write."""
-
-    def answer(table: Table) -> tuple[Table, Answers]:
-        return table, model.predictor.predict_columns(table, options)
-
-    with ThreadPoolExecutor(_THREADS) as threads:
-        pending: deque[Future[tuple[Table, Answers]]] = deque()
-        for table in chunks:
-            pending.append(threads.submit(answer, table))
-            if len(pending) > _THREADS:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
 
 
 def window_columns(model: Model, table: Table, options: dict[str, Any]) -> Columns:

@@ -1,12 +1,15 @@
 """The settings that every model has. A kind extends `data` and `train`."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from siterisk.errors import SiteriskError, quoted, suggest
 from siterisk.tables.cells import DateOrder
+
+# PostgreSQL's text cannot hold a zero byte.
+Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
 
 
 class Section(BaseModel):
@@ -63,6 +66,8 @@ class Policy(Section):
     """New labels that queue a retraining run."""
     approval: bool = False
     """true: a version that passes the gate waits for `siterisk promote`."""
+    shadow: bool = True
+    """While a version awaits approval, run it beside the champion."""
     tolerance: float = Field(0.01, ge=0)
     """Share by which the loss may exceed the champion's."""
     gravest_tolerance: float = Field(0.05, ge=0)
@@ -72,7 +77,7 @@ class Policy(Section):
 
     @property
     def gate_rules(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"retrain_after", "log_days"})
+        return self.model_dump(exclude={"retrain_after", "log_days", "shadow"})
 
 
 class ModelSettings(Section):

@@ -1,8 +1,8 @@
 """Where things are in a workspace."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from logging import getLogger
 from pathlib import Path
@@ -63,18 +63,30 @@ class Workspace:
         return path
 
     @contextmanager
-    def lock(self, name: str, waiting_for: str | None = None) -> Iterator[None]:
+    def try_lock(self, name: str, wait: bool = False) -> Iterator[bool]:
         """Excludes other threads and processes, and is freed even by a SIGKILL."""
         from filelock import FileLock, Timeout
 
-        lock = FileLock(self.store("locks", f"{name}.lock"))
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
+        with ExitStack() as held:
+            try:
+                held.enter_context(FileLock(self.store("locks", f"{name}.lock"), blocking=wait))
+            except Timeout:
+                yield False
+            else:
+                yield True
+
+    def lock(self, name: str, waiting_for: str | None = None) -> AbstractContextManager[None]:
+        return patiently(lambda wait: self.try_lock(name, wait), waiting_for)
+
+
+@contextmanager
+def patiently(
+    try_lock: Callable[[bool], AbstractContextManager[bool]], waiting_for: str | None
+) -> Iterator[None]:
+    """Takes a lock, and says so if it has to wait."""
+    with ExitStack() as held:
+        if not (waiting_for and held.enter_context(try_lock(False))):
             if waiting_for:
                 log.info("Waiting for %s to end.", waiting_for)
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+            held.enter_context(try_lock(True))
+        yield

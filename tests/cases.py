@@ -40,3 +40,8 @@ class Case:
     def fit(self, folder, **options):
         settings = (self.sample.data, self.train)
         return fit(folder, self.file, self.kind, *settings, attached=self.attached, **options)
+
+    def taught(self, folder):
+        """Trained afresh with labels, so that even a kind without a file has a search."""
+        labels = [{"record": row, "label": self.label, "reviewer": "a"} for row in self.rows[:30]]
+        return self.model if self.file else self.fit(folder, labels=labels)

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from io import StringIO
 from pathlib import Path
 
@@ -18,6 +18,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from pipelines.processes import child_environment
+from siterisk.deployment import keep_embedded
 from siterisk.kinds import model_settings
 from siterisk.model import load
 from siterisk.tables.writing import write_table
@@ -26,6 +27,7 @@ from training.bundling import train_bundle
 from training.preparation import prepare
 from training.severity.sample import simulated_accidents
 
+keep_embedded()
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("SITERISK_DATA", ROOT.parent / "shared" / "data"))
 QUICK = {"trials": 2, "contenders": ["logistic", "lightgbm"]}
@@ -97,8 +99,11 @@ class Server:
     def post(self, route, **body):
         return self.http.post(route, json={"model": "injury"} | body)
 
-    def predict(self, record):
-        reply = self.post("/predict", records=[record]).raise_for_status().json()
+    def versions(self):
+        return {one["name"]: one["version"] for one in self.http.get("/models").json()["models"]}
+
+    def predict(self, record, **body):
+        reply = self.post("/predict", records=[record], **body).raise_for_status().json()
         return reply["predictions"][0] | {"version": reply["version"]}
 
     def label(self, rows, **body):
@@ -118,6 +123,7 @@ class Folder:
     """A place to run commands in."""
 
     path: Path
+    environment: dict = field(default_factory=dict)
 
     def __truediv__(self, name):
         return self.path / name
@@ -126,7 +132,7 @@ class Folder:
         done = subprocess.run(
             list(map(str, command)),
             cwd=self.path,
-            env=ENVIRONMENT | (env or {}),
+            env=ENVIRONMENT | self.environment | (env or {}),
             capture_output=True,
             text=True,
         )
@@ -152,7 +158,7 @@ class Folder:
     @contextmanager
     def background(self, *command, env=None):
         process = psutil.Popen(
-            list(map(str, command)), cwd=self.path, env=ENVIRONMENT | (env or {})
+            list(map(str, command)), cwd=self.path, env=ENVIRONMENT | self.environment | (env or {})
         )
         try:
             yield process

@@ -11,6 +11,7 @@ from siterisk.predictor import predictor_for
 from siterisk.settings import ModelSettings
 from training.contract import Job, trainer_for
 from training.preparation import Prepared
+from training.profiling import write_profile
 from training.report import write_report
 from training.scores import CLEAR_LEAD
 
@@ -39,6 +40,7 @@ def train_bundle(
     manifest.checks = [
         Check(record=record, answer=answer) for record, answer in zip(records, answers, strict=True)
     ]
+    write_profile(predictor, prepared, job.bundle)
     seen_labels = prepared.label_identities[~prepared.holdout & prepared.rows.from_expert]
     bundle.seal(np.concatenate([rows.identities, seen_labels]))
 

@@ -81,6 +81,7 @@ class TrialRecord(BaseModel):
     params: dict[str, Any]
     loss: float
     pruned: bool
+    hurried: bool = False  # by the time cap
     started: float
     seconds: float
 

@@ -2,177 +2,189 @@
 
 import sys
 import time
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import optuna
-from optuna.exceptions import ExperimentalWarning
-from optuna.storages.journal import JournalFileBackend, JournalStorage
-from optuna.storages.journal._file import BaseJournalFileLock
 from optuna.trial import FrozenTrial, TrialState
 from tqdm import tqdm
 
-from siterisk.arrays import Floats, Indices
-from siterisk.identity import Identities
+from siterisk.arrays import Floats
+from siterisk.cluster import Cluster, Files, pack, unpack
+from siterisk.deployment import ray_address
 from training.contract import TrialRecord
+from training.spaces import Proposal, Space, choose_params
+from training.studies import storage_and_name
+
+_MOST_AT_ONCE = 8  # the sampler learns only between rounds
 
 
-@dataclass(frozen=True)
-class Proposal:
+@dataclass
+class Ask:
+    """One trial to carry out, here or on another machine."""
+
     contender: str
-    params: dict[str, Any] | None = None  # None lets the sampler choose
+    params: dict[str, Any]
+    folder: Path  # for what it keeps; `Search.folder` finds it again
+    seconds: float  # that the search has left
+    earlier: list[FrozenTrial]  # to prune against; empty where it must run to its end
+    early_loss: float | None = None
+
+    def is_hopeless(self, early_loss: float) -> bool:
+        self.early_loss = early_loss
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        # On a copy of the study, since a node cannot reach the study itself.
+        copy = optuna.create_study(pruner=optuna.pruners.PercentilePruner(25, n_startup_trials=1))
+        copy.add_trials(self.earlier)
+        (trial := copy.ask()).report(early_loss, step=0)
+        return trial.should_prune()
 
 
 @dataclass(frozen=True)
 class Attempt:
-    params: dict[str, Any]
     loss: float
     scores: Floats | None  # out-of-fold, for every row; None where it was pruned
+    hurried: bool = False
 
 
-def assign_folds(identities: Identities, classes: Indices, folds: int, seed: int) -> Indices:
-    """Stratified folds that keep rows of one identity together. There may be fewer than asked."""
-    _, first, group = np.unique(identities, return_index=True, return_inverse=True)
-    order = np.lexsort((np.random.default_rng(seed).random(len(first)), classes[first]))
-    return (order.argsort() % folds)[group]
+@dataclass(frozen=True)
+class Plan:
+    opening: list[Proposal]  # never pruned
+    space: Callable[[str], Space]  # of a contender
+    trials: int
+    seconds: float
+    then: Callable[[list[TrialRecord]], Proposal] | None = None  # by default, the same contender
+    cores: int = 1  # that one trial can use on Ray; 0 keeps them here, as for a retraining run
+    wants_gpu: bool = False
+
+
+@dataclass(frozen=True)
+class _Done:
+    attempt: Attempt
+    early_loss: float | None
+    seconds: float
+    files: Files
 
 
 class Search:
-    def __init__(self, folder: Path, seed: int, unpruned_trials: int) -> None:
+    def __init__(self, folder: Path, seed: int) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self._folder, self._seed = folder, seed
-        self._study = optuna.create_study(
-            # A journal, because Optuna's SQL storage takes longer than a small table's trials.
-            storage=JournalStorage(JournalFileBackend(str(folder / "study.log"), _NoLock())),
-            study_name="search",
-            load_if_exists=True,
-            pruner=optuna.pruners.PercentilePruner(25, n_startup_trials=unpruned_trials),
-        )
+        storage, name = storage_and_name(folder)
+        self._study = optuna.create_study(storage=storage, study_name=name, load_if_exists=True)
         for trial in self._study.get_trials(states=[TrialState.RUNNING]):
             self._study.tell(trial.number, state=TrialState.FAIL)  # a kill cut it short
         ended = self._study.get_trials(states=[TrialState.COMPLETE, TrialState.PRUNED])
-        self.trials = [_record(trial) for trial in ended]
+        self.trials = [TrialRecord.model_validate(one.user_attrs["record"]) for one in ended]
 
     @property
     def seconds(self) -> float:
-        """Time spent on trials, before a kill too."""
-        return sum(trial.seconds for trial in self.trials)
+        """Time spent on trials, before a kill too. Those of one round count as their longest."""
+        by_length = sorted(self.trials, key=lambda trial: trial.seconds)
+        return sum({trial.started: trial.seconds for trial in by_length}.values())
 
-    def run(
-        self,
-        propose: Callable[[list[TrialRecord]], Proposal],
-        attempt: Callable[[optuna.Trial, Proposal], Attempt],
-        trials: int,
-        seconds: float,
-    ) -> None:
+    def run(self, plan: Plan, attempt: Callable[[Ask], Attempt]) -> None:
         """Runs until either budget is spent. The first trial always runs."""
+        carry_out: Callable[[Iterable[Ask]], Iterator[_Done]] = partial(map, partial(_do, attempt))
+        width = 1
+        if ray_address() and plan.cores:
+            cluster = Cluster(plan.cores, plan.wants_gpu)
+            carry_out = cluster.mapper(partial(_do_elsewhere, attempt))
+            width = min(cluster.width, _MOST_AT_ONCE)
         with tqdm(
-            total=trials,
+            total=plan.trials,
             initial=len(self.trials),
             desc="Resuming" if self.trials else "Searching",
             unit="trial",
             mininterval=0.2 if sys.stderr.isatty() else 5,
         ) as progress:
-            while len(self.trials) < trials:
-                proposal = propose(self.trials)
-                if self.trials and self.seconds + self._expected(proposal) > seconds:
-                    break
-                self._run_one(proposal, attempt)
-                best = min(self.completed(), key=lambda trial: trial.loss)
-                progress.set_postfix_str(f"best {best.loss:.4f} {best.contender}", refresh=False)
-                progress.update()
+            while proposals := self._next_round(plan, width):
+                started, first = time.time(), len(self.trials)
+                asked = [self._ask(plan, one, first + at) for at, one in enumerate(proposals)]
+                results = carry_out([ask for _, ask in asked])
+                for (trial, ask), done in zip(asked, results, strict=True):
+                    self._tell(trial, ask, done, started)
+                    best = min(self.completed(), key=lambda trial: trial.loss)
+                    progress.set_postfix_str(f"best {best.loss:.4f} {best.contender}", False)
+                    progress.update()
+
+    def _next_round(self, plan: Plan, width: int) -> list[Proposal]:
+        done = self.trials
+        width = min(width, plan.trials - len(done))
+        if width <= 0:
+            return []
+        proposals = plan.opening[len(done) :][:width]
+        if not proposals:
+            proposals = [plan.then(done) if plan.then else Proposal(done[-1].contender)] * width
+        if done and self.seconds + max(map(self._expected, proposals)) > plan.seconds:
+            return []
+        return proposals
 
     def _expected(self, proposal: Proposal) -> float:
         alike = [trial for trial in self.trials if trial.contender == proposal.contender]
         return max(trial.seconds for trial in alike or self.trials)
 
-    def _run_one(
-        self, proposal: Proposal, attempt: Callable[[optuna.Trial, Proposal], Attempt]
-    ) -> None:
-        number, started = len(self.trials), time.time()
+    def _ask(self, plan: Plan, proposal: Proposal, number: int) -> tuple[optuna.Trial, Ask]:
         # A seed for each trial makes a resumed search the same as an unbroken one.
         self._study.sampler = optuna.samplers.TPESampler(
             seed=(self._seed * 7_919 + number) % 2**32, n_startup_trials=5, multivariate=False
         )
         trial = self._study.ask()
-        result = attempt(trial, proposal)
+        params = choose_params(trial, proposal, plan.space(proposal.contender))
+        finished = self._study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+        earlier = [
+            optuna.trial.create_trial(value=one.value, intermediate_values=one.intermediate_values)
+            for one in finished
+            if number >= len(plan.opening)
+        ]
+        (folder := self._folder / str(number)).mkdir(exist_ok=True)
+        return trial, Ask(proposal.contender, params, folder, plan.seconds - self.seconds, earlier)
+
+    def _tell(self, trial: optuna.Trial, ask: Ask, done: _Done, started: float) -> None:
+        attempt = done.attempt
         record = TrialRecord(
-            number=number,
-            contender=proposal.contender,
-            params=result.params,
-            loss=result.loss,
-            pruned=result.scores is None,
+            number=len(self.trials),
+            contender=ask.contender,
+            params=ask.params,
+            loss=attempt.loss,
+            pruned=attempt.scores is None,
+            hurried=attempt.hurried,
             started=started,
-            seconds=time.time() - started,
+            seconds=done.seconds,
         )
+        unpack(done.files, ask.folder)
         trial.set_user_attr("record", record.model_dump())
-        if result.scores is None:
+        if done.early_loss is not None:
+            trial.report(done.early_loss, step=0)
+        if attempt.scores is None:
             self._study.tell(trial, state=TrialState.PRUNED)
         else:
-            np.save(self._folder / f"{number}.npy", result.scores)
-            self._study.tell(trial, result.loss)
+            np.save(ask.folder / "scores.npy", attempt.scores)
+            self._study.tell(trial, attempt.loss)
         self.trials.append(record)
 
     def completed(self) -> list[TrialRecord]:
         return [trial for trial in self.trials if not trial.pruned]
 
+    def folder(self, trial: TrialRecord) -> Path:
+        return self._folder / str(trial.number)
+
     def scores(self, trial: TrialRecord) -> Floats:
-        return np.load(self._folder / f"{trial.number}.npy")
+        return np.load(self.folder(trial) / "scores.npy")
 
 
-class _NoLock(BaseJournalFileLock):
-    """DVC runs one stage at a time, and a lock file would outlast a kill."""
-
-    def acquire(self) -> bool:
-        return True
-
-    def release(self) -> None:
-        pass
+def _do(attempt: Callable[[Ask], Attempt], ask: Ask) -> _Done:
+    started = time.perf_counter()
+    return _Done(attempt(ask), ask.early_loss, time.perf_counter() - started, {})
 
 
-def _record(trial: FrozenTrial) -> TrialRecord:
-    return TrialRecord.model_validate(trial.user_attrs["record"])
-
-
-@dataclass(frozen=True)
-class Range:
-    """A tunable number: where to start, and the bounds to search between on a log scale."""
-
-    start: float
-    low: float
-    high: float
-
-
-Space = dict[str, Range | tuple[Any, ...]]  # of a tuple's choices, the first is the start
-
-
-def starting_params(space: Space) -> dict[str, Any]:
-    return {name: to.start if isinstance(to, Range) else to[0] for name, to in space.items()}
-
-
-def choose_params(trial: optuna.Trial, proposal: Proposal, space: Space) -> dict[str, Any]:
-    """The proposal's own values or the sampler's. Either way Optuna learns from the result."""
-    if proposal.params is not None:
-        inside = {
-            f"{proposal.contender}.{name}": value
-            for name, value in proposal.params.items()
-            if (to := space.get(name)) is not None
-            and (to.low <= value <= to.high if isinstance(to, Range) else value in to)
-        }
-        with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
-            trial.study.sampler = optuna.samplers.PartialFixedSampler(inside, trial.study.sampler)
-    chosen: dict[str, Any] = {}
-    for name, to in space.items():
-        key = f"{proposal.contender}.{name}"
-        if not isinstance(to, Range):
-            chosen[name] = trial.suggest_categorical(key, to)
-        elif isinstance(to.start, int):
-            chosen[name] = trial.suggest_int(key, int(to.low), int(to.high), log=True)
-        else:
-            chosen[name] = trial.suggest_float(key, to.low, to.high, log=True)
-    return chosen | (proposal.params or {})
+def _do_elsewhere(attempt: Callable[[Ask], Attempt], ask: Ask) -> _Done:
+    with TemporaryDirectory() as folder:
+        done = _do(attempt, replace(ask, folder=Path(folder)))
+        return replace(done, files=pack(Path(folder)))

@@ -2,17 +2,22 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor
-from typing import Any
 
 import numpy as np
-import optuna
 
 from siterisk.arrays import Floats, Indices, Mask
 from siterisk.identity import Identities
 from siterisk.settings import TrainSettings
 from training.calibration import fit_pool
-from training.search import Attempt, Proposal, assign_folds
+from training.search import Ask, Attempt
+from training.threads import side_by_side
+
+
+def assign_folds(identities: Identities, classes: Indices, folds: int, seed: int) -> Indices:
+    """Stratified folds that keep rows of one identity together. There may be fewer than asked."""
+    _, first, group = np.unique(identities, return_index=True, return_inverse=True)
+    order = np.lexsort((np.random.default_rng(seed).random(len(first)), classes[first]))
+    return (order.argsort() % folds)[group]
 
 
 class Folds:
@@ -23,30 +28,20 @@ class Folds:
         weights: Floats,
         identities: Identities,
         settings: TrainSettings,
-        threads: Executor | None,
         shrinkage: float = 0,
     ) -> None:
         self.rows, self.truth, self.weights = rows, truth[rows], weights[rows]
         self.fold = assign_folds(identities[rows], self.truth, settings.folds, settings.seed)
         self.count, self.shrinkage = int(self.fold.max()) + 1, shrinkage
-        self._map = threads.map if threads else map
 
-    def attempt(
-        self,
-        trial: optuna.Trial,
-        proposal: Proposal,
-        params: dict[str, Any],
-        score_fold: Callable[[int], Floats],
-    ) -> Attempt:
+    def attempt(self, ask: Ask, score_fold: Callable[[int], Floats]) -> Attempt:
         """A trial's loss is taken after calibration, as its scores will be served."""
         half = (self.count + 1) // 2
-        parts = list(self._map(score_fold, range(half)))
-        early = self.loss(self._in_row_order(parts), self.fold < half)
-        trial.report(early, step=0)
-        if proposal.params is None and trial.should_prune():
-            return Attempt(params, early, None)
-        scores = self._in_row_order([*parts, *self._map(score_fold, range(half, self.count))])
-        return Attempt(params, self.loss(scores), scores)
+        parts = side_by_side(score_fold, range(half))
+        if ask.is_hopeless(early := self.loss(self._in_row_order(parts), self.fold < half)):
+            return Attempt(early, None)
+        scores = self._in_row_order([*parts, *side_by_side(score_fold, range(half, self.count))])
+        return Attempt(self.loss(scores), scores)
 
     def _in_row_order(self, parts: list[Floats]) -> Floats:
         scores = np.zeros((len(self.rows), parts[0].shape[1]))

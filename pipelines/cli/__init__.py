@@ -1,14 +1,16 @@
 """The command line. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import errno
 import gc
 import logging
 from typing import Any
 
 import click
 
-from pipelines.cli import answers, imports, keys, labels, models, services, stages
+from pipelines.cli import answers, backups, imports, keys, labels, models, services, stages
+from pipelines.cli.shared import say
 from siterisk import __version__, telemetry
-from siterisk.errors import SiteriskError
+from siterisk.errors import SiteriskError, UnavailableError
 
 
 class _Commands(click.Group):
@@ -16,13 +18,13 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SiteriskError as error:
-            raise click.ClickException(str(error)) from None
+            say(f"Error: {error}")
+            ctx.exit(error.exit_code)
         except BrokenPipeError:
             raise  # click ends quietly when `head` stops reading
         except OSError as error:
-            raise click.ClickException(
-                f"{error}. Check the path, its rights and the disk."
-            ) from None
+            say(f"Error: {error}. Check the path, its rights and the disk.")
+            ctx.exit(UnavailableError.exit_code if error.errno == errno.ENOSPC else 1)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -41,6 +43,6 @@ def main() -> None:
         log.setLevel(logging.INFO)
 
 
-for _module in (answers, imports, keys, labels, models, services, stages):
+for _module in (answers, backups, imports, keys, labels, models, services, stages):
     for _command in _module.COMMANDS:
         main.add_command(_command)

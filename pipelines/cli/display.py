@@ -1,8 +1,9 @@
 """Results as text for a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from siterisk.errors import quoted
 from siterisk.store.decisions import Action, Decision
 from training.contract import DataSet
 
@@ -60,12 +61,38 @@ def model_status(model: dict[str, Any]) -> str:
         lines.append(aligned([header, *map(_version_row, versions)]))
         shown = next((one for one in versions if one["state"] == "champion"), versions[-1])
         lines.append(f"  Report of version {shown['version']}: {shown['report']}")
+    lines += [f"  {line}" for line in _watched(model)]
     for one in model["decisions"][-5:]:
         action = "rolled back to" if one["action"] is Action.ROLLED_BACK else one["action"]
         lines.append(f"  {one['at']} {one['who']}: {action} version {one['version']}")
         lines += [f"    {reason}" for reason in one["reasons"]]
     lines += [f"  {run_line(run)}" for run in reversed(model["runs"][:5])]
     return "\n".join(lines)
+
+
+def _watched(model: dict[str, Any]) -> Iterator[str]:
+    if weeks := model["agreement"][-4:]:
+        agreed, labels = (sum(week[part] for week in weeks) for part in ("agreed", "labels"))
+        yield f"Experts agreed with {agreed:,} of {labels:,} answers since {weeks[0]['week']}."
+    if drift := model["drift"]:
+        drifted = [one for one in drift["columns"] if one["drifted"]]
+        verdict = (
+            "Drift" if drifted else "No drift" if drift["columns"] else "Too few to judge drift"
+        )
+        yield f"{verdict} in {drift['rows']:,} served records, {drift['from']} to {drift['to']}."
+        for one in drifted:
+            changes = ", ".join(
+                f"{quoted(change['of'])} {change['trained']:.0%} to {change['served']:.0%}"
+                for change in one["changes"]
+            )
+            yield f"  {quoted(one['column'])}, distance {one['distance']:.2f}: {changes}"
+    if shadow := model["shadow"]:
+        yield (
+            f"In shadow, version {shadow['version']} gave the champion's answer {shadow['same']:,} "
+            f"times in {shadow['answers']:,}, and refused {shadow['refused']:,}. Of "
+            f"{shadow['labels']:,} new labels it agreed with {shadow['candidate_agreed']:,}, "
+            f"and the champion with {shadow['champion_agreed']:,}."
+        )
 
 
 def _version_row(version: dict[str, Any]) -> tuple[object, ...]:

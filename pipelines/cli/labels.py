@@ -19,7 +19,7 @@ from siterisk.errors import SiteriskError
 if TYPE_CHECKING:
     from siterisk.store.stores import Stores
 
-_LABEL_ID = click.IntRange(1, 2**62)
+_LABEL_ID = click.IntRange(1, 2**31 - 1)
 
 
 @click.group()
@@ -81,10 +81,8 @@ def retract(name: str, ids: tuple[int, ...], reviewer: str | None) -> None:
 @click.argument("label_id", metavar="ID", type=_LABEL_ID)
 def erase(name: str, label_id: int) -> None:
     """Delete a label's record from the store, and retract every label on it."""
-    from siterisk.store.served import ServedLog
-
     stores = open_stores(name)
-    ServedLog(stores.workspace).erase(name, stores.labels.record(name, label_id))
+    stores.served.erase(name, stores.labels.record(name, label_id))
     _withdrawn(stores, name, stores.labels.erase(name, person(), label_id))
 
 
@@ -93,8 +91,7 @@ def _withdrawn(stores: "Stores", name: str, count: int) -> None:
 
     if not count:
         raise SiteriskError(f"No standing label matches. See `siterisk labels export {name}`.")
-    with stores.workspace.lock("intake"):
-        run_id = RetrainingQueue(stores).request(name, "retracted labels")
+    run_id = RetrainingQueue(stores).request(name, "retracted labels")
     say(f"Withdrew {count:,} labels, and queued the retraining run {run_id}.")
 
 

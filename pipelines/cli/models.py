@@ -19,11 +19,12 @@ _FURTHER_FILES = ("extra", "notes", "rules", "examples", "factors")
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-def init(folder: Path) -> None:
+@click.option("--remote", metavar="URL", help="DVC's default remote, such as s3://BUCKET/dvc.")
+def init(folder: Path, remote: str | None) -> None:
     """Make a workspace."""
     from pipelines.init import init_workspace
 
-    say(f"Made the workspace {init_workspace(folder).root}. Next, in it: `siterisk add`.")
+    say(f"Made the workspace {init_workspace(folder, remote).root}. Next, in it: `siterisk add`.")
 
 
 @click.command()
@@ -78,8 +79,8 @@ def train(name: str | None) -> None:
 def train_all(stores: "Stores", only: str | None = None) -> None:
     from pipelines.cli import display
     from pipelines.train import train_model
-    from siterisk.champions import champions
     from siterisk.params import read_models
+    from siterisk.registry import open_registry
 
     workspace, failed = stores.workspace, []
     if not (models := read_models(workspace, only)):
@@ -90,7 +91,7 @@ def train_all(stores: "Stores", only: str | None = None) -> None:
         except SiteriskError as error:
             failed.append(f"{name} was not trained. {error}")
             continue
-        version, champion = trained.decision.version, champions(workspace).get(name)
+        version, champion = trained.decision.version, open_registry(workspace).champion(name)
         if trained.is_new:
             say(display.decided(trained.decision))
             metrics = json.loads((workspace.report(name) / "metrics.json").read_bytes())
@@ -100,7 +101,7 @@ def train_all(stores: "Stores", only: str | None = None) -> None:
             if scores := display.scores(metrics):
                 say(f"  {'Holdout' if metrics['holdout_rows'] else 'Cross-validation'}: {scores}.")
             say(f"  Report: reports/{name}/report.html")
-        elif champion and champion.version == version:
+        elif champion and champion.number == version:
             say(f"{name}: up to date. Version {version} is the champion.")
         else:
             say(

@@ -11,6 +11,7 @@ import click
 
 from pipelines.cli.models import train_all
 from pipelines.cli.shared import FILE, open_stores, say
+from siterisk.deployment import keep_embedded
 from siterisk.errors import SiteriskError
 from siterisk.workspace import Workspace
 
@@ -56,6 +57,7 @@ def demo(port: int, no_browser: bool) -> None:
     from serving.server import address_of, listen
     from siterisk.store.stores import Stores
 
+    keep_embedded()  # simulated models must never reach a company's stores
     listener = listen("127.0.0.1", port)
     say("The demo's data is simulated, so its scores say nothing about real sites.")
     samples = demonstration.samples()
@@ -84,21 +86,21 @@ def retrain(name: str | None, no_wait: bool) -> None:
     """Retrain a champion, or every one, with the current labels."""
     from pipelines.cli import display
     from pipelines.processes import supervised_worker
-    from siterisk.champions import champion_of, champions
+    from siterisk.registry import open_registry
     from siterisk.store.queue import RetrainingQueue
 
     stores = open_stores()
     workspace, queue = stores.workspace, RetrainingQueue(stores)
-    names = [champion_of(workspace, name).name] if name else list(champions(workspace))
+    registry = open_registry(workspace)
+    names = [registry.required_champion(name).name] if name else list(registry.champions())
     if not names:
         raise SiteriskError("No model has a champion to retrain. Run `siterisk train`.")
-    with workspace.lock("intake"):
-        run_ids = [queue.request(one, "requested") for one in names]
+    run_ids = [queue.request(one, "requested") for one in names]
     say(f"Queued {', '.join(run_ids)}.")
     if no_wait:
         return
-    # Where a worker is running already, ours only stands by.
-    with supervised_worker(workspace.root):
+    # Where a worker is running already, ours only stands by. A deployment has its own.
+    with nullcontext() if stores.is_shared else supervised_worker(workspace.root):
         while any(queue.run(one)["state"] in ("queued", "running") for one in run_ids):
             time.sleep(0.25)
     runs = [queue.run(one) for one in run_ids]
@@ -111,14 +113,15 @@ def retrain(name: str | None, no_wait: bool) -> None:
 @click.command()
 @click.argument("models", metavar="[NAME[:VERSION]]...", nargs=-1)
 @click.option("-o", "--output", type=FILE, help="Also export it to this .bento file.")
-def build(models: tuple[str, ...], output: Path | None) -> None:
+@click.option("--shared", is_flag=True, help="Add what it needs for a shared database.")
+def build(models: tuple[str, ...], output: Path | None, shared: bool) -> None:
     """Build a bento of pinned versions, and print its tag.
 
     By default it holds every champion.
     """
     from pipelines.bento import build_bento
 
-    tag = build_bento(Workspace.around(), models, output)
+    tag = build_bento(Workspace.around(), models, output, shared)
     say(f"Serve it anywhere with `bentoml serve {tag}`.")
     click.echo(tag)
 
@@ -130,19 +133,21 @@ def mlflow(port: int, uri: bool) -> None:
     """Open MLflow's UI on this workspace."""
     from pipelines.processes import PYTHON_MODULE, child_environment
     from serving.server import listen
-    from siterisk.champions import artifact_root, tracking_uri
-    from siterisk.registry import Registry
+    from siterisk.registry import EmbeddedRegistry, open_registry
 
-    workspace = Workspace.around()
-    Registry(workspace)  # creates the store, or mends it after a move
+    registry = open_registry(Workspace.around())
+    address = registry.client.tracking_uri  # creates the store, or mends it after a move
     if uri:
-        click.echo(tracking_uri(workspace))
+        click.echo(address)
+        return
+    if not isinstance(registry, EmbeddedRegistry):
+        say(f"MLflow's UI is at {registry.page}")
         return
     listen("127.0.0.1", port).close()
     say(f"MLflow's UI will be at http://127.0.0.1:{port}")
     command = [*PYTHON_MODULE, "mlflow", "server", "--host", "127.0.0.1", "--port", str(port)]
-    command += ["--backend-store-uri", tracking_uri(workspace), "--workers", "1"]
-    command += ["--default-artifact-root", artifact_root(workspace), "--no-serve-artifacts"]
+    command += ["--backend-store-uri", address, "--workers", "1"]
+    command += ["--default-artifact-root", registry.artifact_root, "--no-serve-artifacts"]
     # Its background jobs are for other uses of MLflow, and take several processes.
     os.execve(
         command[0], command, child_environment() | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "0"}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from siterisk.deployment import check_stores_belong_together
 from siterisk.errors import SiteriskError
 from siterisk.workspace import Workspace
 
@@ -37,6 +38,7 @@ def open_stores(name: str | None = None) -> "Stores":
     """The stores around us. With a name, that model must exist."""
     from siterisk.store.stores import Stores
 
+    check_stores_belong_together()
     stores = Stores(Workspace.around())
     if name is not None:
         from siterisk.status import known_models

@@ -13,6 +13,7 @@ from siterisk.arrays import Floats, Mask, log_losses
 from siterisk.bundle import Bundle
 from siterisk.errors import SiteriskError, quoted
 from siterisk.predictor import Answer, Predictor
+from siterisk.schema import Field
 from siterisk.settings import Section
 from siterisk.site_risk import evidence, labels, levels
 from siterisk.site_risk.accidents import Match
@@ -52,6 +53,10 @@ class SiteRiskPredictor(Predictor):
 
     def required(self, operation: str) -> list[str]:
         return [TEXT] if operation == "match" else self.schema.names
+
+    @property
+    def watched(self) -> list[Field]:
+        return [self.schema.field(TEXT)]  # a new site is no drift
 
     def read(self, cells: Sequence[str]) -> Notes:
         texts = plain(cells)

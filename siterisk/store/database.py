@@ -1,123 +1,107 @@
-"""The tables of `.siterisk/siterisk.db`, and the connection to them."""
+"""The connection to the database: the workspace's SQLite file, or PostgreSQL."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic_core import to_json
 
-from siterisk.errors import SiteriskError
-from siterisk.workspace import Workspace
+from siterisk.errors import SiteriskError, UnavailableError
+from siterisk.store.tables import REVISION
 
-REVISION = "0002"
-
-metadata = sa.MetaData()
-
-labels = sa.Table(
-    "labels",
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("model", sa.Text, nullable=False),
-    sa.Column("key", sa.Text),
-    sa.Column("record", sa.JSON, nullable=False),
-    sa.Column("label", sa.JSON, nullable=False),
-    sa.Column("reviewer", sa.Text, nullable=False),
-    sa.Column("prediction", sa.JSON),
-    sa.Column("agreement", sa.Boolean),
-    sa.Column("prediction_id", sa.Text),
-    sa.Column("version", sa.Integer),
-    sa.Column("at", sa.Text, nullable=False),
-    sa.UniqueConstraint("model", "key", name="one_label_per_key"),
-    sa.Index("labels_in_order", "model", "id"),
-)
-retractions = sa.Table(
-    "retractions",
-    metadata,
-    sa.Column("label_id", sa.Integer, sa.ForeignKey("labels.id"), primary_key=True),
-    sa.Column("who", sa.Text, nullable=False),
-    sa.Column("at", sa.Text, nullable=False),
-)
-# How far each training took the labels. `run_id` is empty for a manual one.
-intakes = sa.Table(
-    "intakes",
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("model", sa.Text, nullable=False),
-    sa.Column("run_id", sa.Text, unique=True),
-    sa.Column("through_label", sa.Integer, nullable=False),
-    sa.Column("failed", sa.Boolean, nullable=False),
-)
-decisions = sa.Table(
-    "decisions",
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("model", sa.Text, nullable=False, index=True),
-    sa.Column("version", sa.Integer, nullable=False),
-    sa.Column("action", sa.Text, nullable=False),
-    sa.Column("who", sa.Text, nullable=False),
-    sa.Column("at", sa.Text, nullable=False),
-    sa.Column("reasons", sa.JSON, nullable=False),
-    sa.Column("evidence", sa.JSON, nullable=False),
-    sa.Column("applied", sa.Boolean, nullable=False),
-)
-policies = sa.Table(
-    "policies",
-    metadata,
-    sa.Column("model", sa.Text, primary_key=True),
-    sa.Column("policy", sa.JSON, nullable=False),
-)
-api_keys = sa.Table(
-    "api_keys",
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("name", sa.Text, nullable=False),
-    sa.Column("role", sa.Text, nullable=False),
-    sa.Column("rate", sa.Integer, nullable=False),
-    sa.Column("hash", sa.Text, nullable=False, unique=True),
-    sa.Column("created_at", sa.Text, nullable=False),
-    sa.Column("revoked_at", sa.Text),
-)
+# Cut off from the server, we give a lock up in 10 s. The server frees it only after 40.
+POSTGRES_OPTIONS = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": 10_000,
+    "options": "-c tcp_keepalives_idle=25 -c tcp_keepalives_interval=5 -c tcp_keepalives_count=3",
+}
 
 
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+def now(days_ago: float = 0) -> str:
+    return (datetime.now(UTC) - timedelta(days_ago)).isoformat(timespec="seconds")
 
 
-def open_engine(path: Path) -> sa.Engine:
-    url, options = (
-        sa.URL.create("sqlite", database=str(path)),
-        {"timeout": 60, "isolation_level": None},
-    )
-    engine = sa.create_engine(url, connect_args=options, hide_parameters=True)
-    sa.event.listen(engine, "connect", _configure)
-    return engine
+def lock_number(name: str) -> sa.ColumnElement[int]:
+    """PostgreSQL's advisory locks go by number."""
+    return sa.func.hashtextextended(f"siterisk {name}", 0)
+
+
+@contextmanager
+def reaching_database() -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.OperationalError as error:
+        cause = str(error.orig).strip().partition("\n")[0]
+        raise UnavailableError(
+            f"The database is not available ({cause}). Check its server and disk, and try again."
+        ) from None
 
 
 class Database:
-    def __init__(self, workspace: Workspace) -> None:
-        self.engine = open_engine(workspace.store("siterisk.db"))
-        with workspace.lock("database"), self.writing() as connection:
+    def __init__(self, place: Path | str) -> None:
+        """A SQLite file, or PostgreSQL's URL."""
+        self.is_shared = not isinstance(place, Path)
+        create = partial(
+            sa.create_engine,
+            hide_parameters=True,
+            json_serializer=lambda value: to_json(value, inf_nan_mode="null").decode(),
+            max_overflow=-1,  # a thread may hold a lock's connection while it asks for another
+        )
+        if isinstance(place, Path):
+            url = sa.URL.create("sqlite", database=str(place))
+            self.engine = create(url, connect_args={"timeout": 60, "isolation_level": None})
+            sa.event.listen(self.engine, "connect", _configure_sqlite)
+        else:
+            self.engine = create(place, connect_args=POSTGRES_OPTIONS, pool_pre_ping=True)
+        with self.writing() as connection:
             _migrate(connection)
 
     @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
-        """A transaction that holds the write lock from its start, so what it reads stays true."""
-        with self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+    def reading(self) -> Iterator[sa.Connection]:
+        with reaching_database(), self.engine.connect() as connection:
             yield connection
 
-    def rows(self, query: sa.Select[Any]) -> list[dict[str, Any]]:
-        with self.engine.connect() as connection:
+    @contextmanager
+    def writing(self, group: str = "lasting") -> Iterator[sa.Connection]:
+        """A transaction with its group's write lock: what it reads stays true, and ids commit in
+        order."""
+        with reaching_database(), self.engine.begin() as connection:
+            if self.is_shared:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(lock_number(group))))
+            else:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """Every table as it is at one moment, while others go on writing."""
+        with self.reading() as connection:
+            if self.is_shared:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            else:
+                connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    def rows(self, query: sa.Executable) -> list[dict[str, Any]]:
+        with self.reading() as connection:
             return [dict(row) for row in connection.execute(query).mappings()]
 
     def scalar(self, query: sa.Select[Any]) -> Any:
-        with self.engine.connect() as connection:
+        with self.reading() as connection:
             return connection.scalar(query)
 
+    def purge(self) -> None:
+        """SQLite's write-ahead log still holds what was deleted."""
+        if not self.is_shared:
+            with self.reading() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
-def _configure(connection: Any, _: object) -> None:
+
+def _configure_sqlite(connection: Any, _: object) -> None:
     # FULL puts a label on disk before its commit returns; secure_delete overwrites erased text.
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
@@ -129,11 +113,15 @@ def _migrate(connection: sa.Connection) -> None:
         if found == REVISION:
             return
         if found > REVISION:
-            raise SiteriskError("A later siterisk wrote this workspace. Upgrade siterisk.")
+            raise SiteriskError("A later siterisk wrote this database. Upgrade siterisk.")
+    migrate(connection, "head")
+
+
+def migrate(connection: sa.Connection, revision: str) -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     location = str(Path(__file__).with_name("migrations"))
     config.set_main_option("script_location", location.replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, revision)

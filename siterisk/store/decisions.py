@@ -7,7 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from siterisk.settings import Policy
-from siterisk.store.database import Database, decisions, now, policies
+from siterisk.store.database import Database, now
+from siterisk.store.tables import decisions, policies
 
 
 class Action(StrEnum):
@@ -66,6 +67,20 @@ class DecisionLog:
         query = sa.select(decisions).where(decisions.c.model == model).order_by(decisions.c.id)
         rows = self._database.rows(query)
         return [Decision(action=Action(row.pop("action")), **row) for row in rows]
+
+    def models(self) -> list[str]:
+        query = sa.select(decisions.c.model).distinct().order_by(decisions.c.model)
+        return [row["model"] for row in self._database.rows(query)]
+
+    def candidate(self, model: str) -> int | None:
+        """The version that awaits approval, if any."""
+        query = sa.select(decisions.c.action, decisions.c.version).where(
+            decisions.c.model == model, decisions.c.action != Action.REJECTED
+        )
+        last = self._database.rows(query.order_by(decisions.c.id.desc()).limit(1))
+        return (
+            last[0]["version"] if last and last[0]["action"] == Action.AWAITING_APPROVAL else None
+        )
 
 
 class Policies:

@@ -2,8 +2,9 @@
 
 import sqlalchemy as sa
 
-from siterisk.store.database import Database, intakes, labels
+from siterisk.store.database import Database
 from siterisk.store.labels import NOT_RETRACTED
+from siterisk.store.tables import intakes, labels
 
 
 class Intakes:

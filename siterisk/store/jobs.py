@@ -1,16 +1,16 @@
 """What the service may ask a worker to do, besides retraining."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
-from siterisk.settings import Section
+from siterisk.settings import Name, Section
 
 
 class JobRequest(Section):
     model: str
     action: Literal["train", "retrain", "promote", "rollback"]
-    who: Annotated[str, Field(min_length=1, max_length=200)] = "anonymous"
+    who: Name = "anonymous"
     version: int | None = Field(None, ge=1, lt=2**31)
     """To promote. By default, the one that awaits approval."""
     force: bool = False

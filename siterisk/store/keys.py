@@ -8,7 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from siterisk.errors import ConflictError, NotFoundError, SiteriskError, quoted
-from siterisk.store.database import Database, api_keys, now
+from siterisk.store.database import Database, now
+from siterisk.store.tables import api_keys
 
 _LIVE = api_keys.c.revoked_at.is_(None)
 

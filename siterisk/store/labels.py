@@ -1,13 +1,16 @@
 """The label store. Labels are appended, and on disk before the call returns."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
 from siterisk.errors import ConflictError, NotFoundError, quoted
-from siterisk.store.database import Database, labels, now, retractions
+from siterisk.store.database import Database, now
+from siterisk.store.tables import labels, retractions
 
 NOT_RETRACTED = labels.c.id.not_in(sa.select(retractions.c.label_id))
 
@@ -52,6 +55,20 @@ class LabelStore:
         query = sa.select(labels).where(labels.c.model == model, NOT_RETRACTED)
         return self._database.rows(query.order_by(labels.c.id))
 
+    def weekly_agreement(self, model: str) -> list[dict[str, Any]]:
+        """For each week, how many of its standing labels agreed with the champion of the time."""
+        own = sa.select(sa.func.substr(labels.c.at, 1, 10).label("day"), labels.c.agreement)
+        days = own.where(labels.c.model == model, NOT_RETRACTED).subquery()
+        counts = (
+            sa.func.count().label("labels"),
+            sa.func.count().filter(days.c.agreement).label("agreed"),
+        )
+        weeks: dict[str, Counter[str]] = defaultdict(Counter)
+        for row in self._database.rows(sa.select(days.c.day, *counts).group_by(days.c.day)):
+            day = date.fromisoformat(row.pop("day"))
+            weeks[(day - timedelta(day.weekday())).isoformat()].update(row)
+        return [{"week": week, **weeks[week]} for week in sorted(weeks)]
+
     def history(self, model: str) -> list[dict[str, Any]]:
         query = sa.select(labels, retractions.c.who.label("retracted_by")).outerjoin(retractions)
         return self._database.rows(query.where(labels.c.model == model).order_by(labels.c.id))
@@ -67,7 +84,7 @@ class LabelStore:
             return _retract(connection, (labels.c.model == model) & chosen, who)
 
     def record(self, model: str, label_id: int) -> dict[str, str]:
-        with self._database.engine.connect() as connection:
+        with self._database.reading() as connection:
             return _record_of(connection, model, label_id)
 
     def erase(self, model: str, who: str, label_id: int) -> int:
@@ -78,9 +95,7 @@ class LabelStore:
             same_record = labels.c.id.in_([row.id for row in rows if row.record == record])
             _retract(connection, same_record, who)
             erased = connection.execute(labels.update().where(same_record).values(record={}))
-        with self._database.engine.connect() as connection:
-            # The write-ahead log still holds the old pages.
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._database.purge()
         return erased.rowcount
 
 

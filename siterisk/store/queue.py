@@ -1,16 +1,15 @@
 """The durable queue of retraining runs and other jobs, on DBOS."""
 
-import re
 from datetime import UTC, datetime
-from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, WorkflowStatus
 
+from siterisk.deployment import database_url
+from siterisk.store.database import reaching_database
 from siterisk.store.jobs import JobRequest
 from siterisk.store.stores import Stores
-from siterisk.workspace import Workspace
 
 APPLICATION = "siterisk"
 QUEUE = "retraining"
@@ -19,32 +18,36 @@ WORKFLOW, JOB_WORKFLOW = "retrain", "job"
 # DBOS resumes only the runs of its own application version, so an upgrade must not change it.
 APPLICATION_VERSION = "1"
 
-_BAR = re.compile(r"([A-Za-z][A-Za-z, -]*): +\d+%\|[^|]*\| (\d+)/(\d+)")
+PROGRESS = "progress"
 _UNFINISHED = {"ENQUEUED": "queued", "PENDING": "running"}
 
 
-def queue_url(workspace: Workspace) -> str:
-    return f"sqlite:///{workspace.store('queue.db')}"
+def queue_url(stores: Stores) -> str:
+    return database_url() or f"sqlite:///{stores.workspace.store('queue.db')}"
 
 
 class RetrainingQueue:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
-        url = queue_url(stores.workspace)
-        with stores.workspace.lock("queue"):
+        url = queue_url(stores)
+        with stores.lock("queue"):
             DBOS.migrate(url)
         self._client = DBOSClient(
             system_database_url=url,
             serializer=DBOSPortableJSONSerializer(),
             application_name=APPLICATION,
+            system_database_engine=stores.database.engine if stores.is_shared else None,
+            retry_connection_errors=False,  # a request must not wait for the database
         )
 
     def request(self, model: str, reason: str) -> str:
-        """The id of the run that will take the present labels.
+        """The id of the run that will take the present labels."""
+        with self._stores.lock("intake"):
+            return self._request(model, reason)
 
-        The id moves on only when a run takes its labels. Until then every request names the
-        same run, and DBOS keeps one.
-        """
+    def _request(self, model: str, reason: str) -> str:
+        # The id moves on only when a run takes its labels. Until then every request names the
+        # same run, and DBOS keeps one.
         run_id = f"{model}-{self._stores.intakes.runs_begun(model) + 1}"
         return self._enqueue(WORKFLOW, QUEUE, run_id, model, reason)
 
@@ -57,31 +60,35 @@ class RetrainingQueue:
             JOB_WORKFLOW, queue, job_id, job.model, job.action, job.model_dump_json()
         )
 
-    def _enqueue(self, workflow: str, queue: str, run_id: str, *arguments: str) -> str:
+    @reaching_database()
+    def _enqueue(self, workflow: str, queue: str, run_id: str, model: str, *rest: str) -> str:
         self._client.enqueue(
             {
                 "workflow_name": workflow,
                 "queue_name": queue,
+                "queue_partition_key": model,
                 "workflow_id": run_id,
                 "app_version": APPLICATION_VERSION,
             },
-            *arguments,
+            model,
+            *rest,
         )
         return run_id
 
     def request_if_due(self, model: str) -> str | None:
-        intakes = self._stores.intakes
+        intakes, enough = self._stores.intakes, self._stores.policies.get(model).retrain_after
+        if intakes.waiting(model) < enough:
+            return None
         # Without the lock a run could take the labels between our count and our request.
-        with self._stores.workspace.lock("intake"):
-            waiting = intakes.waiting(model)
+        with self._stores.lock("intake"):
             # After a failure it takes one more label to try again, or the worker would loop.
-            if waiting >= self._stores.policies.get(model).retrain_after and intakes.untried(model):
-                return self.request(model, "new labels")
+            if intakes.waiting(model) >= enough and intakes.untried(model):
+                return self._request(model, "new labels")
         return None
 
     def runs(self, model: str | None = None, with_jobs: bool = False) -> list[dict[str, Any]]:
         """The latest hundred, newest first."""
-        found = self._client.list_workflows(
+        found = self._find(
             name=None if with_jobs else WORKFLOW,
             workflow_id_prefix=f"{model}-" if model else None,
             sort_desc=True,
@@ -90,24 +97,27 @@ class RetrainingQueue:
         return [run for run in map(self._with_progress, found) if model in (None, run["model"])]
 
     def run(self, run_id: str) -> dict[str, Any]:
-        return self._with_progress(self._client.list_workflows(workflow_ids=[run_id])[0])
+        return self._with_progress(self._find(workflow_ids=[run_id])[0])
 
+    def unfinished(self) -> list[dict[str, Any]]:
+        return list(map(_describe, self._find(status=list(_UNFINISHED))))
+
+    def owners(self) -> dict[str, str]:
+        """The worker that took each running run."""
+        return {one.workflow_id: one.executor_id or "" for one in self._find(status="PENDING")}
+
+    @reaching_database()
+    def _find(self, **conditions: Any) -> list[WorkflowStatus]:
+        return self._client.list_workflows(**conditions)
+
+    @reaching_database()
     def _with_progress(self, status: WorkflowStatus) -> dict[str, Any]:
-        run, output = _describe(status), output_of(self._stores.workspace, status.workflow_id)
-        text = (
-            output.read_text(errors="replace")
-            if run["state"] == "running" and output.exists()
-            else ""
-        )
-        steps = [
-            {"step": step, "done": int(done), "of": int(of)}
-            for step, done, of in _BAR.findall(text[-2_000:])
-        ]
-        return run | {"progress": steps[-1] if steps else None}
-
-
-def output_of(workspace: Workspace, run_id: str) -> Path:
-    return workspace.store("logs", f"{run_id}.log")
+        run = _describe(status) | {"progress": None}
+        if run["state"] == "running":
+            run["progress"] = self._client.get_event(
+                status.workflow_id, PROGRESS, timeout_seconds=0
+            )
+        return run
 
 
 def _describe(status: WorkflowStatus) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
@@ -157,3 +158,11 @@ def _read_numeric_date(parts: re.Match[str], order: DateOrder | None) -> date:
     day, month = (first, second) if order == "day-first" else (second, first)
     layout = "%d %m %Y" if len(year) == 4 else "%d %m %y"
     return datetime.strptime(f"{day} {month} {year}", layout).date()
+
+
+def commonest_spellings(cells: Iterable[str]) -> list[str]:
+    """One for each category, the commonest category first."""
+    spellings: dict[str, str] = {}
+    for cell, _ in Counter(cells).most_common():
+        spellings.setdefault(category_key(cell), cell)
+    return [cell for key, cell in spellings.items() if key]

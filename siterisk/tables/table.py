@@ -88,6 +88,11 @@ class Table:
             lines=None if self.lines is None else [self.lines[row] for row in rows],
         )
 
+    def spread(self, most: int) -> "Table":
+        """At most that many rows, evenly spaced."""
+        step = len(self) // most + 1
+        return self if step == 1 else self.take(range(0, len(self), step))
+
     def records(self) -> list[dict[str, str]]:
         rows = zip(*self.columns.values(), strict=True)
         return [dict(zip(self.columns, row, strict=True)) for row in rows]

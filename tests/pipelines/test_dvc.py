@@ -8,7 +8,7 @@ import pytest
 
 import siterisk
 from pipelines.init import TEMPLATES
-from siterisk.registry import Registry
+from siterisk.registry import open_registry
 from siterisk.workspace import Workspace
 from tests.support import (
     GIT_IDENTITY,
@@ -80,7 +80,7 @@ def test_an_experiment_never_changes_the_champion(workspace):
 def test_a_killed_search_resumes(workspace):
     workspace.set("train", trials=25)
     with workspace.background("siterisk", "train") as process:
-        wait_for(lambda: len(list(workspace.path.glob(".siterisk/studies/*/*/*.npy"))) > 1)
+        wait_for(lambda: len(list(workspace.path.glob(".siterisk/studies/*/*/*/*.npy"))) > 1)
         children = process.children(recursive=True)
         process.kill()
         wait_for(lambda: not any(one.is_running() and one.status() != "zombie" for one in children))
@@ -90,7 +90,7 @@ def test_a_killed_search_resumes(workspace):
 
 
 def test_mlflow_has_the_run_its_trials_and_its_lineage(workspace):
-    registry = Registry(Workspace(workspace.path))
+    registry = open_registry(Workspace(workspace.path))
     version = registry.champion("injury")
     run = registry.client.get_run(version.run_id)
     assert run.data.params["train.trials"] == "2" and run.data.params["data.target"] == "severity"
@@ -100,9 +100,9 @@ def test_mlflow_has_the_run_its_trials_and_its_lineage(workspace):
     nested = f"tags.mlflow.parentRunId = '{version.run_id}'"
     trials = registry.client.search_runs([run.info.experiment_id], nested)
     assert {trial.data.params["contender"] for trial in trials} == {"logistic", "lightgbm"}
-    assert version.artifacts.is_relative_to(workspace.path)
+    assert version.bundle.is_relative_to(workspace.path)
     for name in ("report/report.html", "report/figures/search.svg", "lineage/dvc.lock"):
-        assert (version.artifacts / name).is_file()
+        assert (version.part("model").parent / name).is_file()
     assert not list(workspace.path.glob("ml*"))
 
     with workspace.server("siterisk", "mlflow", ready="/health") as server:

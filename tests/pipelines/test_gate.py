@@ -7,9 +7,11 @@ import pytest
 
 from pipelines.gate import judge
 from siterisk.kinds import model_settings
-from siterisk.registry import Lineage, Version
+from siterisk.registry import open_registry
+from siterisk.registry.versions import Version
 from siterisk.settings import Policy
 from siterisk.store.decisions import Action
+from siterisk.workspace import Workspace
 from tests.support import accidents, write_rows
 from training.bundling import train_bundle
 from training.contract import Training
@@ -40,7 +42,14 @@ def make(tmp_path_factory):
         labels = [{"record": row, "label": label, "reviewer": "a"} for row, label in verdicts]
         prepared = prepare(write_rows(folder / "a.csv", rows), settings, labels)
         hashes = dict.fromkeys(["data_hash", "settings_hash", "labels_hash", "bundle_hash"], "")
-        version = Version("m", number, "", folder, Lineage(**hashes, label_count=len(labels)))
+        version = Version(
+            "m",
+            number,
+            "",
+            (folder / "model").as_uri(),
+            hashes | {"label_count": len(labels)},
+            open_registry(Workspace(folder)),
+        )
         job = prepared.job(version.bundle, folder / "study")
         train_bundle("m", settings, prepared, job, folder / "report")
         training = Training.model_validate_json((folder / "report/training.json").read_bytes())

@@ -1,14 +1,14 @@
 from getpass import getuser
 
 from pipelines.promotion import Promotions
-from siterisk.champions import champion_of
+from siterisk.registry import open_registry
 from siterisk.store.decisions import Action
 from siterisk.store.stores import Stores
 from siterisk.workspace import Workspace
 
 
 def champion(folder):
-    return champion_of(Workspace(folder.path), "injury").version
+    return open_registry(Workspace(folder.path)).champion("injury").number
 
 
 def test_approval_promotion_and_a_rollback_that_lasts(workspace):

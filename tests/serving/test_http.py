@@ -137,7 +137,7 @@ def test_it_describes_itself(server):
     (model,) = server.http.get("/models").json()["models"]
     assert model["label_schema"]["enum"][-1] == "fatal"
     assert server.predict(model["example"])["version"] == model["version"]
-    assert 'seconds_count{route="/predict",status="200"}' in server.http.get("/metrics").text
+    assert 'seconds_count{model="injury",route="/predict"' in server.http.get("/metrics").text
     routes = {"/predict", "/explain", "/assess", "/feedback", "/models", "/retraining"}
     assert routes <= set(server.http.get("/docs.json").json()["paths"])
 

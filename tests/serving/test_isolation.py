@@ -13,7 +13,7 @@ def test_slow_explanations_of_one_model_hold_up_no_other(tmp_path):
     bundle = fit_types(tmp_path).predictor.bundle.folder
     for name in ("slow", "quick"):
         shutil.copytree(bundle, tmp_path / "served" / name / "1")
-    api, ended = Api(ServedModels(), None), []
+    api, ended = Api(ServedModels()), []
     api.models.pin(tmp_path / "served")
     long = " ".join(row["narrative"] for row in ROWS[:40])
 

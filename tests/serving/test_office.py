@@ -1,7 +1,8 @@
 """The review log, uploads and jobs, over HTTP."""
 
 from siterisk.limits import MAX_UPLOAD_BYTES
-from siterisk.store.served import ServedLog
+from siterisk.store.stores import Stores
+from siterisk.store.tables import uploads
 from siterisk.workspace import Workspace
 from tests.support import accidents, wait_for
 
@@ -34,12 +35,12 @@ def test_the_log_ranks_by_doubt_and_forgets_what_is_labelled_erased_or_turned_of
         server.post("/predict", records=ODD[20:])
         assert waiting(server)["waiting"] == 0
     assert b"never seen" not in b"".join(
-        path.read_bytes() for path in workspace.path.glob(".siterisk/served.db*")
+        path.read_bytes() for path in workspace.path.glob(".siterisk/siterisk.db*")
     )
 
 
 def test_a_window_with_fewer_notes_replaces_none_and_old_entries_go(tmp_path):
-    log = ServedLog(Workspace(tmp_path))
+    log = Stores(Workspace(tmp_path)).served
     entry = {
         "model": "m",
         "subject": "a",
@@ -62,7 +63,7 @@ def test_uploads_and_jobs_refuse_what_they_should(workspace):
             "/uploads?name=../../escape.csv", content="a;b\n1;2\n", headers=BYTES
         ).json()
         assert (done["name"], done["rows"]) == ("escape.csv", 1)
-        assert [path.name for path in workspace.path.rglob("escape.csv")] == ["escape.csv"]
+        assert not list(workspace.path.parent.rglob("escape.csv"))
         assert (
             http.post(
                 "/uploads?name=a.csv", content="a\n1", headers={"content-type": "text/plain"}
@@ -79,7 +80,7 @@ def test_uploads_and_jobs_refuse_what_they_should(workspace):
         )
         chunks = (b"0" * 2**20 for _ in range((MAX_UPLOAD_BYTES >> 20) + 1))
         assert http.post("/uploads?name=a.csv", content=chunks, headers=BYTES).status_code == 413
-        assert len(list(workspace.path.glob(".siterisk/uploads/*"))) == 1
+        assert len(Stores(Workspace(workspace.path)).database.rows(uploads.select())) == 1
         assert server.post("/predict", upload="../..").status_code == 404
         assert (
             "has no column 'activity'" in server.post("/predict", upload=done["id"]).json()["error"]

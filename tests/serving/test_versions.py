@@ -1,7 +1,7 @@
 import shutil
 
 from serving.guard import refusal
-from siterisk.registry import Registry
+from siterisk.registry import open_registry
 from siterisk.workspace import Workspace
 from tests.support import Folder, accidents, wait_for
 
@@ -12,7 +12,7 @@ def test_a_champion_that_fails_to_load_leaves_the_old_one_serving(workspace):
     workspace.set("train", seed=1)
     workspace.set("policy", approval=True)
     workspace.siterisk("train")
-    registry = Registry(Workspace(workspace.path))
+    registry = open_registry(Workspace(workspace.path))
     (registry.version("injury", 2).bundle / "blend.json").write_text("{}")
     with workspace.serve("--no-worker") as server:
         registry.set_champion("injury", 2)

@@ -3,30 +3,30 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from training.search import Attempt, Proposal, Range, Search, assign_folds, choose_params
+from training.search import Attempt, Plan, Search
+from training.spaces import Proposal, Range
+from training.validation import assign_folds
 
 SPACE = {"x": Range(1.0, 0.01, 100)}
 
 
 def search(folder, trials=12, seconds=60.0, stop_at=None):
-    found = Search(folder, seed=3, unpruned_trials=3)
+    found = Search(folder, seed=3)
 
-    def attempt(trial, proposal):
-        params = choose_params(trial, proposal, SPACE)
+    def attempt(ask):
         if len(found.trials) == stop_at:
             raise KeyboardInterrupt
-        loss = float(np.log(params["x"] / 5) ** 2)
-        trial.report(loss, step=0)
-        return Attempt(params, loss, None if trial.should_prune() else np.array([loss]))
+        loss = float(np.log(ask.params["x"] / 5) ** 2)
+        return Attempt(loss, None if ask.is_hopeless(loss) else np.array([loss]))
 
-    found.run(lambda done: Proposal("only", None if done else {"x": 1.0}), attempt, trials, seconds)
+    found.run(Plan([Proposal("only", {"x": 1.0})], lambda _: SPACE, trials, seconds), attempt)
     return [(trial.params["x"], trial.pruned) for trial in found.trials]
 
 
 def test_a_resumed_search_is_the_unbroken_one(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         search(tmp_path / "broken", stop_at=7)
-    assert len(Search(tmp_path / "broken", seed=3, unpruned_trials=3).trials) == 7
+    assert len(Search(tmp_path / "broken", seed=3).trials) == 7
     whole = search(tmp_path / "whole")
     assert search(tmp_path / "broken") == whole
     assert len(set(whole)) == 12 and whole[0] == (1.0, False)

@@ -1,12 +1,11 @@
 """Tunes each contender on one validation split, picks what to serve, and finishes that."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import optuna
 
 from siterisk.accident_type.members import LINEAR, Member, open_scorer, score_records
 from siterisk.accident_type.settings import NarrativeTraining
@@ -18,8 +17,9 @@ from training.accident_type.learner import Learner, Watch, new_learner
 from training.blending import Blending
 from training.classes.trainer import Result
 from training.contract import Job, TrialRecord
-from training.search import Attempt, Proposal, Search, assign_folds, choose_params, starting_params
-from training.validation import Folds, median_milliseconds
+from training.search import Ask, Attempt, Plan, Search
+from training.spaces import Proposal, starting_params
+from training.validation import Folds, assign_folds, median_milliseconds
 
 _LINEAR_TRIALS = 3  # for each of a network's
 _SEARCH_SHARE = 0.7  # of the time; the rest is for the validation rows and the export
@@ -36,6 +36,10 @@ class _Entrant:
     @property
     def best(self) -> TrialRecord:
         return min(self.search.completed(), key=lambda trial: trial.loss)
+
+    @property
+    def hurried(self) -> bool:
+        return self.learner.hurried or any(trial.hurried for trial in self.search.trials)
 
 
 class Contest:
@@ -56,7 +60,7 @@ class Contest:
         held = assign_folds(sides, truth, settings.folds, settings.seed) == 0
         # The gate needs an answer to each expert's label from a model that had not seen it.
         validated = np.flatnonzero(held | from_expert)
-        self.folds = Folds(validated, truth, corpus.weights, sides, settings, None, _BIAS_SHRINKAGE)
+        self.folds = Folds(validated, truth, corpus.weights, sides, settings, _BIAS_SHRINKAGE)
         self.fitted = np.setdiff1d(corpus.everyone, validated)
 
     def run(self) -> tuple[list[Member], list[float], Result]:
@@ -74,7 +78,7 @@ class Contest:
         members = []
         for place, (name, weight) in enumerate(blending.weights.items()):
             entrant, learner = entrants[name], entrants[name].learner
-            learner.restore(entrant.best.params, entrant.folder / str(entrant.best.number))
+            learner.restore(entrant.best.params, entrant.search.folder(entrant.best))
             seconds = (self.deadline - time.monotonic()) / (len(blending.weights) - place)
             watch = Watch(
                 max(seconds, entrant.best.seconds / 2), entrant.folder / "last.safetensors"
@@ -89,7 +93,7 @@ class Contest:
                 "latency_ms": self._latency(name),
                 "share_of_blend": blending.shares[name],
             }
-        if hurried := [name for name, entrant in entrants.items() if entrant.learner.hurried]:
+        if hurried := [name for name, entrant in entrants.items() if entrant.hurried]:
             self.notes.append(f"The time cap shortened the training of: {', '.join(hurried)}.")
         self.notes.append(f"It serves: {', '.join(blending.weights)}.")
         trials = [trial for entrant in entrants.values() for trial in entrant.search.trials]
@@ -105,37 +109,35 @@ class Contest:
         )
 
     def _search(self, learner: Learner, seconds: float) -> _Entrant:
-        name, folds = learner.name, self.folds
+        name, folds, fitted = learner.name, self.folds, self.fitted
         folder = self.job.study / name
-        search = Search(folder, self.settings.seed, unpruned_trials=1)
+        search = Search(folder, self.settings.seed)
         first = self.inherited[name].params if self.inherited else starting_params(learner.space())
 
-        def attempt(trial: optuna.Trial, proposal: Proposal) -> Attempt:
-            params = choose_params(trial, proposal, learner.space())
-            own = folder / str(len(search.trials))
-            own.mkdir(exist_ok=True)
-            early = []
-
+        def attempt(ask: Ask) -> Attempt:
             def is_hopeless() -> bool:
-                early.append(folds.loss(learner.scores(folds.rows)))
-                trial.report(early[0], step=0)
-                return trial.should_prune()
+                return trials > 1 and ask.is_hopeless(folds.loss(learner.scores(folds.rows)))
 
-            checkpoint = own / f"{digest(str(params))}.safetensors"
-            limit = max(seconds - search.seconds, 1)
-            watch = Watch(limit, checkpoint, is_hopeless if trials > 1 else lambda: False)
-            if not learner.fit(params, self.fitted, watch):
-                return Attempt(params, early[0], None)
-            learner.keep(own)
+            checkpoint = ask.folder / f"{digest(str(ask.params))}.safetensors"
+            watch = Watch(max(ask.seconds, 1), checkpoint, is_hopeless)
+            if not learner.fit(ask.params, fitted, watch):
+                return Attempt(ask.early_loss or 0, None, learner.hurried)
+            learner.keep(ask.folder)
             scores = learner.scores(folds.rows)
-            return Attempt(params, folds.loss(scores), scores)
+            return Attempt(folds.loss(scores), scores, learner.hurried)
 
         trials = (
             1
             if self.inherited
             else self.settings.trials * (_LINEAR_TRIALS if name in LINEAR else 1)
         )
-        search.run(lambda done: Proposal(name, None if done else first), attempt, trials, seconds)
+        plan = Plan([Proposal(name, first)], lambda _: learner.space(), trials, seconds)
+        # Other machines can download a base model, but cannot see a folder on this one.
+        if self.inherited or (learner.base and Path(learner.base).is_dir()):
+            plan = replace(plan, cores=0)
+        elif name not in LINEAR:
+            plan = replace(plan, cores=8, wants_gpu=True)
+        search.run(plan, attempt)
         if len(search.trials) < trials:
             self.notes.append(
                 f"The time cap ended the search of {name} after {len(search.trials)} trials."

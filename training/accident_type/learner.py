@@ -10,7 +10,7 @@ from siterisk.accident_type.members import LINEAR
 from siterisk.accident_type.settings import NarrativeTraining
 from siterisk.arrays import Floats, Indices
 from training.accident_type.corpus import Corpus
-from training.search import Space
+from training.spaces import Space
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from siterisk.accident_type.members import linear_scorer, score_records
 from siterisk.arrays import Floats, Indices
 from siterisk.text.vocabulary import Vocabulary
 from training.accident_type.learner import Learner, Watch
-from training.search import Range, Space
+from training.spaces import Range, Space
 from training.text.tfidf import fit_vocabulary
 
 

@@ -22,7 +22,7 @@ from training.accident_type.networks import (
     tuned_weights,
     word_tokenizer,
 )
-from training.search import Range, Space
+from training.spaces import Range, Space
 from training.text.export import export_network, framing_of, plain_tokenizer
 from training.text.pretrained import current_revision, opening
 

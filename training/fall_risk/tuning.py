@@ -5,7 +5,6 @@ import time
 from typing import Any
 
 import numpy as np
-import optuna
 import torch
 from safetensors.numpy import load_file, save
 from threadpoolctl import threadpool_limits
@@ -20,16 +19,9 @@ from training.contract import Job, Rows, Training, TrialRecord
 from training.fall_risk.fitting import Weights, calibrate, pretrain
 from training.fall_risk.summary import SUMMARY, summarise
 from training.scores import FEWEST_VALIDATED, lead_on_few
-from training.search import (
-    Attempt,
-    Proposal,
-    Range,
-    Search,
-    Space,
-    assign_folds,
-    choose_params,
-    starting_params,
-)
+from training.search import Ask, Attempt, Plan, Search
+from training.spaces import Proposal, Range, Space, starting_params
+from training.validation import assign_folds
 
 PRETRAINED, PARAMS = "pretrained.safetensors", "params.json"
 SPACE: Space = {"each_group": Range(0.05, 0.05, 0.3), "each_weight": Range(0.01, 0.01, 0.1)}
@@ -113,27 +105,17 @@ class _Fit:
         """The trials, the best, and an answer to each rating that owes nothing to its fold."""
         every = np.arange(len(self.rows))
 
-        def attempt(trial: optuna.Trial, proposal: Proposal) -> Attempt:
-            params = choose_params(trial, proposal, SPACE)
-            by_fold = forward(self._calibrated(params, self._outside_each_fold), self.adversities)[
-                1
-            ]
-            answers = by_fold[self.folds, every]
-            return Attempt(
-                params,
-                float(np.average(rating_losses(answers, self.ratings), weights=self.weights)),
-                answers,
-            )
+        def attempt(ask: Ask) -> Attempt:
+            calibrated = self._calibrated(ask.params, self._outside_each_fold)
+            answers = forward(calibrated, self.adversities)[1][self.folds, every]
+            losses = rating_losses(answers, self.ratings)
+            return Attempt(float(np.average(losses, weights=self.weights)), answers)
 
-        search, first = (
-            Search(self.job.study, self.settings.seed, 1),
-            self.inherited or starting_params(SPACE),
-        )
+        search = Search(self.job.study, self.settings.seed)
+        opening = [Proposal("network", self.inherited or starting_params(SPACE))]
         tunes = self.job.parent is None and len(self.rows) >= FEWEST_VALIDATED
         trials, seconds = self.settings.trials if tunes else 1, self.settings.seconds
-        search.run(
-            lambda done: Proposal("network", None if done else first), attempt, trials, seconds
-        )
+        search.run(Plan(opening, lambda _: SPACE, trials, seconds, cores=int(tunes)), attempt)
         answers = np.array([search.scores(trial) for trial in search.trials])
         # Each fold takes the trial that the other folds prefer, so the choice flatters no score.
         chosen = (self._outside_each_fold @ rating_losses(answers, self.ratings).T).argmin(axis=1)

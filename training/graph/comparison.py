@@ -1,6 +1,5 @@
 """Whether the graph helped: both networks on the same ten seeded splits of the training rows."""
 
-from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,15 @@ from training.calibration import fit_pool
 from training.graph.fitting import Graph, fit_network
 from training.graph.summary import Comparison
 from training.scores import Score, score
-from training.search import assign_folds
 from training.severity.base import Accidents
+from training.threads import side_by_side
+from training.validation import assign_folds
 
 SPLITS = 10
 _PARTS, _TEST_PARTS, _VALIDATION_PARTS = 20, 4, 3
 
 
-def compare(
-    accidents: Accidents, rows: Indices, params: dict[str, Any], seed: int, threads: Executor
-) -> Comparison:
+def compare(accidents: Accidents, rows: Indices, params: dict[str, Any], seed: int) -> Comparison:
     def one_split(split: int) -> Floats:
         truth, identities = accidents.truth[rows], accidents.identities[rows]
         parts = min(_PARTS, len(np.unique(identities)))
@@ -39,7 +37,7 @@ def compare(
         return np.array([losses, [(one.argmax(axis=1) == truth[test]).mean() for one in answers]])
 
     # Axes: measure, answerer, split.
-    results = np.stack(list(threads.map(one_split, range(SPLITS))), axis=-1)
+    results = np.stack(side_by_side(one_split, range(SPLITS)), axis=-1)
     graph, plain = (
         {
             name: _over_splits(measure[answerer], measure[0].mean())

@@ -1,15 +1,11 @@
 """Tunes the graph network, and writes the best trial's networks into the bundle."""
 
 import math
-import os
 from collections import Counter
-from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-import optuna
 import torch
-from threadpoolctl import threadpool_limits
 
 from siterisk.graph.features import GraphEncoder
 from siterisk.graph.predictor import NETWORK
@@ -24,8 +20,10 @@ from training.graph.comparison import compare
 from training.graph.export import networks_to_onnx
 from training.graph.fitting import MOST_NODES, Fitted, Graph, fit_network
 from training.graph.summary import MOST_DRAWN, SUMMARY, Groups, Summary
-from training.search import Attempt, Proposal, Range, Search, Space, choose_params, starting_params
+from training.search import Ask, Attempt, Plan, Search
 from training.severity.base import Accidents
+from training.spaces import Proposal, Range, Space, starting_params
+from training.threads import side_by_side, single_threaded
 from training.validation import Folds, median_milliseconds
 
 SPACE: Space = {
@@ -45,17 +43,14 @@ _COMPARED_ROWS = 5_000
 
 
 def tune_graph(accidents: Accidents, settings: GraphTraining, job: Job) -> Result:
-    # Networks run side by side on one thread each, so the number of cores changes no result.
     torch.set_num_threads(1)
-    with ThreadPoolExecutor(os.cpu_count()) as threads, threadpool_limits(1):
-        return _Tuning(accidents, settings, job, threads).run()
+    with single_threaded():
+        return _Tuning(accidents, settings, job).run()
 
 
 class _Tuning:
-    def __init__(
-        self, accidents: Accidents, settings: GraphTraining, job: Job, threads: Executor
-    ) -> None:
-        self.accidents, self.settings, self.job, self.threads = accidents, settings, job, threads
+    def __init__(self, accidents: Accidents, settings: GraphTraining, job: Job) -> None:
+        self.accidents, self.settings, self.job = accidents, settings, job
         self.whole = Graph(accidents, np.arange(len(accidents.truth)))
         self.order = sampling_order(self.whole.groups[:, 0], np.random.default_rng(settings.seed))
         from_expert = accidents.rows.from_expert
@@ -65,7 +60,7 @@ class _Tuning:
         self.is_sampled = len(self.order) > MOST_NODES
         self.graph = Graph(accidents, sample) if self.is_sampled else self.whole
         truth, identities = accidents.truth, accidents.identities
-        self.folds = Folds(self.graph.rows, truth, accidents.weights, identities, settings, threads)
+        self.folds = Folds(self.graph.rows, truth, accidents.weights, identities, settings)
         self.parent = (
             Summary.model_validate_json((job.parent.folder / SUMMARY).read_bytes())
             if job.parent
@@ -89,7 +84,7 @@ class _Tuning:
             parts = [
                 (ranked[one].params, fold) for one in blending.weights for fold in range(count)
             ]
-            members = list(self.threads.map(lambda part: self._fit(*part), parts))
+            members = side_by_side(lambda part: self._fit(*part), parts)
             pool = Pool(np.repeat(list(blending.weights.values()), count) / count, blending.bias)
         leaderboard = [
             {
@@ -120,7 +115,7 @@ class _Tuning:
             self.notes.append("The ten splits are those of the version that was last tuned.")
         else:
             rows, seed = np.sort(self.order[:_COMPARED_ROWS]), self.settings.seed
-            comparison = compare(self.accidents, rows, best.params, seed, self.threads)
+            comparison = compare(self.accidents, rows, best.params, seed)
         summary = Summary(served=served, comparison=comparison, relations=self._relations())
         (self.job.bundle / SUMMARY).write_text(summary.model_dump_json(indent=1), "utf-8")
         self.notes.append(f"{comparison.verdict}, beside a network without links.")
@@ -131,20 +126,16 @@ class _Tuning:
         # The rest of the time is for the ten splits and, on a large table, the final fit.
         seconds = math.inf if self.parent else 0.6 * self.settings.seconds
 
-        def propose(done: list[TrialRecord]) -> Proposal:
-            return Proposal("graph", opening[len(done)] if len(done) < len(opening) else None)
-
-        search = Search(self.job.study, self.settings.seed, unpruned_trials=len(opening))
-        search.run(propose, self._attempt, trials, seconds)
+        proposals = [Proposal("graph", params) for params in opening]
+        search = Search(self.job.study, self.settings.seed)
+        plan = Plan(proposals, lambda _: SPACE, trials, seconds, cores=0 if self.parent else 1)
+        search.run(plan, self._attempt)
         if len(search.trials) < trials:
             self.notes.append(f"The time cap ended the search after {len(search.trials)} trials.")
         return search
 
-    def _attempt(self, trial: optuna.Trial, proposal: Proposal) -> Attempt:
-        params = choose_params(trial, proposal, SPACE)
-        return self.folds.attempt(
-            trial, proposal, params, lambda fold: self._fit(params, fold).validation_scores
-        )
+    def _attempt(self, ask: Ask) -> Attempt:
+        return self.folds.attempt(ask, lambda fold: self._fit(ask.params, fold).validation_scores)
 
     def _fit(self, params: dict[str, Any], fold: int) -> Fitted:
         """Kept, since the best trial's networks are the ones served. A kill only costs a refit."""

@@ -7,6 +7,7 @@ from siterisk.schema import ColumnType, Field, RecordSchema, Values
 from siterisk.tables.cells import (
     AmbiguousCellError,
     category_key,
+    commonest_spellings,
     date_order,
     is_blank_quantity,
     read_date,
@@ -66,10 +67,7 @@ def observed_schema(schema: RecordSchema, table: Table, values: Values) -> Recor
         seen = set(values[field.name])
         update: dict[str, object] = {"can_be_missing": None in seen}
         if field.type == "category":
-            spelling: dict[str, str] = {}
-            for cell, _ in Counter(table.columns[field.name]).most_common():
-                spelling.setdefault(category_key(cell), cell)
-            update["values"] = [cell for key, cell in spelling.items() if key]
+            update["values"] = commonest_spellings(table.columns[field.name])
         elif numbers := [value for value in seen if isinstance(value, float)]:
             update |= {"minimum": min(numbers), "maximum": max(numbers)}
         fields.append(Field.model_validate(field.model_dump() | update))

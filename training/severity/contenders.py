@@ -7,9 +7,9 @@ from typing import Any
 from siterisk.errors import SiteriskError, quoted, suggest
 from siterisk.severity.settings import BlendTraining
 from training.contract import TrialRecord
-from training.search import Proposal, Range, Space, starting_params
 from training.severity import array_contenders as arrays
 from training.severity import tree_contenders as trees
+from training.spaces import Proposal, Range, Space, starting_params
 
 _LARGE_ROWS = 50_000
 

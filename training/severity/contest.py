@@ -1,24 +1,19 @@
 """Searches the contenders, blends the best, refits them and writes them into the bundle."""
 
-import os
 import time
-import warnings
-from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-import optuna
-from sklearn.exceptions import ConvergenceWarning
-from threadpoolctl import threadpool_limits
 
 from siterisk.arrays import Floats, Indices
+from siterisk.cluster import cores
 from siterisk.severity.predictor import BLEND, Blend, Member
 from siterisk.severity.scorers import open_scorer
 from siterisk.severity.settings import BlendTraining
 from training.blending import Blending
 from training.classes.trainer import Result
 from training.contract import Job, TrialRecord
-from training.search import Attempt, Proposal, Search, choose_params
+from training.search import Ask, Attempt, Plan, Search
 from training.severity.base import Accidents
 from training.severity.contenders import (
     CONTENDERS,
@@ -27,25 +22,19 @@ from training.severity.contenders import (
     wanted_contenders,
 )
 from training.severity.fitting import MOST_DENSE_ROWS, fit_contender
+from training.spaces import Proposal, Space
+from training.threads import side_by_side, single_threaded
 from training.validation import Folds, median_milliseconds
 
 
 def hold_contest(accidents: Accidents, settings: BlendTraining, job: Job) -> Result:
-    # Folds run side by side on one thread each, so the number of cores changes no result.
-    with (
-        ThreadPoolExecutor(os.cpu_count()) as threads,
-        threadpool_limits(1),
-        warnings.catch_warnings(),
-    ):
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        return _Contest(accidents, settings, job, threads).run()
+    with single_threaded():
+        return _Contest(accidents, settings, job).run()
 
 
 class _Contest:
-    def __init__(
-        self, accidents: Accidents, settings: BlendTraining, job: Job, threads: Executor
-    ) -> None:
-        self.accidents, self.settings, self.job, self.threads = accidents, settings, job, threads
+    def __init__(self, accidents: Accidents, settings: BlendTraining, job: Job) -> None:
+        self.accidents, self.settings, self.job = accidents, settings, job
         self.notes: list[str] = []
         self.rows = len(accidents.truth)
         # Experts' rows come first, so that any sample of a large table has them all.
@@ -53,7 +42,7 @@ class _Contest:
         self.by_need = shuffled[np.argsort(~accidents.rows.from_expert[shuffled], kind="stable")]
         sample = np.sort(self.by_need[: max(MOST_DENSE_ROWS, accidents.rows.from_expert.sum())])
         truth, identities = accidents.truth, accidents.identities
-        self.folds = Folds(sample, truth, accidents.weights, identities, settings, threads)
+        self.folds = Folds(sample, truth, accidents.weights, identities, settings)
         self.parent = (
             Blend.model_validate_json((job.parent.folder / BLEND).read_bytes())
             if job.parent
@@ -70,7 +59,7 @@ class _Contest:
         blending = Blending(scores, self.folds, [one.contender for one in inherited if one.weight])
 
         rows = self._refit_rows(list(best.values()), self.settings.seconds - search.seconds)
-        exports = list(self.threads.map(lambda trial: self._refit(trial, rows), best.values()))
+        exports = side_by_side(lambda trial: self._refit(trial, rows), best.values())
         members = []
         leaderboard: list[dict[str, Any]] = []
         for (name, trial), (file, shares, seconds) in zip(best.items(), exports, strict=True):
@@ -125,31 +114,31 @@ class _Contest:
             if dropped:
                 self.notes.append(f"Too slow for {self.rows:,} rows: {', '.join(sorted(dropped))}.")
 
-        def propose(done: list[TrialRecord]) -> Proposal:
-            return opening[len(done)] if len(done) < len(opening) else most_promising(done)
+        def space(name: str) -> Space:
+            return CONTENDERS[name].space(self.rows)
 
-        search = Search(self.job.study, settings.seed, unpruned_trials=len(opening))
-        search.run(propose, self._attempt, trials, seconds)
+        search = Search(self.job.study, settings.seed)
+        plan = Plan(opening, space, trials, seconds, most_promising, cores=0 if self.parent else 1)
+        search.run(plan, self._attempt)
         if len(search.trials) < trials:
             self.notes.append(f"The time cap ended the search after {len(search.trials)} trials.")
         return search
 
-    def _attempt(self, trial: optuna.Trial, proposal: Proposal) -> Attempt:
-        name, accidents, folds = proposal.contender, self.accidents, self.folds
-        params = choose_params(trial, proposal, CONTENDERS[name].space(self.rows))
+    def _attempt(self, ask: Ask) -> Attempt:
+        name, params, accidents, folds = ask.contender, ask.params, self.accidents, self.folds
 
         def score_fold(fold: int) -> Floats:
             inside = folds.fold == fold
             fitted = fit_contender(name, params, accidents, folds.rows[~inside], self.settings.seed)
             return fitted.scores(accidents.encoded[folds.rows[inside]])
 
-        return folds.attempt(trial, proposal, params, score_fold)
+        return folds.attempt(ask, score_fold)
 
     def _refit_rows(self, best: list[TrialRecord], seconds_left: float) -> Indices:
         """All rows, unless that would break the time cap."""
         sampled, folds = len(self.folds.rows), self.folds.count
-        side_by_side = min(os.cpu_count() or 1, (folds + 1) // 2)
-        seconds_a_row = max(trial.seconds for trial in best) * side_by_side / (folds - 1) / sampled
+        at_once = min(cores(), (folds + 1) // 2)
+        seconds_a_row = max(trial.seconds for trial in best) * at_once / (folds - 1) / sampled
         affordable = max(sampled, int(0.8 * seconds_left / seconds_a_row))
         if affordable < self.rows:
             self.notes.append(f"The time cap allowed {affordable:,} of {self.rows:,} rows.")

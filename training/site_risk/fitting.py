@@ -18,12 +18,12 @@ from siterisk.tables.table import Table
 from siterisk.text.words import is_latin
 from training.contract import Job, Rows, Training
 from training.scores import lead_on_few
-from training.search import assign_folds
 from training.site_risk import thresholds
 from training.site_risk.graders import GraderFit
 from training.site_risk.library import ENGLISH_ENCODER, write_library
 from training.site_risk.pairs import Verdict, validates
 from training.site_risk.weeks import WEEKS, compare_methods
+from training.validation import assign_folds
 
 
 def fit_sites(rows: Rows, job: Job, settings: SiteTraining) -> Training:

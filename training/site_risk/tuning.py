@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import optuna
 import torch
 from safetensors.torch import load_file, save_file
 from sentence_transformers import SentenceTransformer
@@ -15,8 +14,9 @@ from torch.nn import functional
 from siterisk.site_risk.encoder import ENCODER
 from siterisk.site_risk.settings import SiteTraining
 from training.contract import TrialRecord
-from training.search import Attempt, Proposal, Range, Search, Space, choose_params, starting_params
+from training.search import Ask, Attempt, Plan, Search
 from training.site_risk.pairs import Pairs, Side
+from training.spaces import Proposal, Range, Space, starting_params
 from training.text.export import export_network, framing_of, plain_tokenizer
 from training.text.pretrained import device, fast_dtype, opening
 
@@ -138,26 +138,26 @@ class Tuner:
         """The trials, the base encoder's loss, and the trial whose weights it now has, if any."""
         if not (settings.trials and self._fitted.has_weak_pairs and self._validated.has_weak_pairs):
             return [], 0, None
-        base_loss, search = self.validation_loss(), Search(study, settings.seed, unpruned_trials=1)
+        base_loss, search = self.validation_loss(), Search(study, settings.seed)
         with torch.no_grad():
             self._notes_before = self._embed(self._fitted.notes.texts)
             self._accidents_before = self._embed(self._fitted.accidents.texts)
 
-        def attempt(trial: optuna.Trial, proposal: Proposal) -> Attempt:
-            params = choose_params(trial, proposal, SPACE)
-            self.fit(params)
-            save_file(self._state(), study / f"{len(search.trials)}.safetensors")
-            return Attempt(params, self.validation_loss(), np.zeros(0))
+        def attempt(ask: Ask) -> Attempt:
+            self.fit(ask.params)
+            save_file(self._state(), ask.folder / "tuned.safetensors")
+            return Attempt(self.validation_loss(), np.zeros(0))
 
-        first, name = inherited or starting_params(SPACE), "fine-tuned encoder"
+        opening = [Proposal("fine-tuned encoder", inherited or starting_params(SPACE))]
+        # Tensors on this machine's GPU would not load on a node without one.
+        cores = 0 if inherited or device().type != "cpu" else 8
         trials = 1 if inherited else settings.trials
-        search.run(
-            lambda done: Proposal(name, None if done else first), attempt, trials, settings.seconds
-        )
+        search.run(Plan(opening, lambda _: SPACE, trials, settings.seconds, cores=cores), attempt)
         best = min(search.trials, key=lambda trial: trial.loss)
         kept = best.loss < base_loss
         self.model.load_state_dict(
-            load_file(study / f"{best.number}.safetensors") if kept else self._base, strict=False
+            load_file(search.folder(best) / "tuned.safetensors") if kept else self._base,
+            strict=False,
         )
         return search.trials, base_loss, best if kept else None
 

@@ -15,8 +15,8 @@ import {
 } from "../dom.js";
 import { bar, columns, count, day, empty } from "../parts.js";
 import { isOpen, jobLine, scoreBars } from "../progress.js";
+import { driftLines, shadowLines } from "../watching.js";
 
-const MLFLOW = "http://127.0.0.1:5000/";
 const STATES = {
   champion: "in use",
   "earlier champion": "was in use",
@@ -68,14 +68,15 @@ function versionParts(model, version, act) {
     link(address("report", { model: model.name, version: version.version }), "Full report", {
       target: "_blank",
     }),
-    link(MLFLOW + version.mlflow_page, "MLflow run", {
+    link(version.mlflow_page, "MLflow run", {
       target: "_blank",
       rel: "noreferrer",
-      title: "While `siterisk mlflow` runs",
+      title: "On one machine, while `siterisk mlflow` runs",
     }),
   ];
   return [
     scoreBars(version.scores),
+    model.shadow?.version === version.version && shadowLines(model.shadow),
     more(
       "The checks and decisions",
       decisions.map((one) => [
@@ -115,6 +116,8 @@ function modelCard(model, act) {
     element(
       "div",
       {},
+      element("h3", {}, "Is today like its training data?"),
+      driftLines(model.drift),
       element("h3", {}, "How often experts agreed"),
       weeks.length ? weeks : text("No expert has given a verdict yet."),
       text(

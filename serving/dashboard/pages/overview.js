@@ -2,6 +2,7 @@ import { get, poll } from "../api.js";
 import { card, element, link, load, small, text } from "../dom.js";
 import { badge, bar, columns, count, day, empty } from "../parts.js";
 import { isOpen, jobLine } from "../progress.js";
+import { hasDrifted } from "../watching.js";
 
 async function sitesByRisk(served) {
   const watching = served.filter((model) => model.operations.includes("match"));
@@ -70,6 +71,7 @@ function states(models, served, jobs) {
       text(
         model.champion ? `Version ${model.champion} is in use. ` : "Not in use yet. ",
         isUnvalidated && "It is unvalidated. ",
+        hasDrifted(model.drift) && "What it is asked has drifted from its training data. ",
         approval && "A newer one waits for approval.",
       ),
       jobs.filter((job) => job.model === model.name && isOpen(job)).map((job) => jobLine(job)),

@@ -1,15 +1,17 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from siterisk.errors import ConflictError
 from siterisk.settings import Policy
-from siterisk.store.database import metadata
+from siterisk.store.database import migrate
 from siterisk.store.labels import NewLabel
 from siterisk.store.queue import RetrainingQueue
 from siterisk.store.stores import Stores
+from siterisk.store.tables import labels, metadata
 from siterisk.workspace import Workspace
 
 
@@ -82,3 +84,14 @@ def test_a_failed_run_keeps_its_labels_and_does_not_loop(stores, took_labels):
     assert queue.request_if_due("m") is None
     add(stores, "3")
     assert queue.request_if_due("m") == "m-2"
+
+
+def test_a_database_of_the_first_revision_opens_whole(tmp_path):
+    engine = sa.create_engine(f"sqlite:///{Workspace(tmp_path).store('siterisk.db')}")
+    label = {"model": "m", "record": {"x": "fall"}, "label": "fatal", "reviewer": "a", "at": ""}
+    with engine.begin() as connection:
+        migrate(connection, "0001")
+        connection.execute(labels.insert(), label)
+    stores = Stores(Workspace(tmp_path))
+    assert label.items() <= stores.labels.standing("m")[0].items()
+    assert stores.keys.callers() is None and stores.served.models() == []

@@ -18,7 +18,7 @@ from tests.training.accident_type.conftest import ROWS, SAMPLE, fit_types
 from training.accident_type import descent, neural
 from training.accident_type.corpus import Corpus
 from training.accident_type.learner import Watch, new_learner
-from training.search import starting_params
+from training.spaces import starting_params
 
 pytestmark = pytest.mark.xdist_group("networks")
 QUIET = "The crew held a short meeting in the yard and then checked the list of tasks. "

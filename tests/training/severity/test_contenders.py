@@ -10,10 +10,10 @@ from siterisk.severity.settings import BlendTraining
 from tests.support import QUICK, accidents, fit, write_rows
 from training.contract import trainer_for
 from training.preparation import prepare
-from training.search import starting_params
 from training.severity import fitting
 from training.severity.contenders import CONTENDERS, opening_proposals
 from training.severity.fitting import fit_contender
+from training.spaces import starting_params
 
 
 @pytest.fixture(scope="module", params=[2, 4], ids=["two levels", "four levels"])

@@ -1,0 +1,91 @@
+"""Runs a queued job in a fresh process, whose crash or memory cannot harm the worker."""
+
+import json
+import re
+import subprocess
+import time
+from logging import getLogger
+from pathlib import Path
+from typing import Any
+
+from dbos import DBOS
+
+from pipelines.processes import SITERISK, child_environment
+from siterisk.errors import UnavailableError
+from siterisk.store.queue import PROGRESS
+from siterisk.store.stores import Stores
+
+log = getLogger(__name__)
+_BAR = re.compile(r"([A-Za-z][A-Za-z, -]*): +\d+%\|[^|]*\| (\d+)/(\d+)")
+_PATIENCE_SECONDS = 30 * 60  # with a store that is down
+
+
+def run_to_its_end(
+    stores: Stores, run_id: str, stage: tuple[str, ...], given: str = "", attempts: int = 1
+) -> dict[str, Any]:
+    """An attempt that met a store's outage does not count, for half an hour."""
+    deadline, pause = None, 2
+    while True:
+        try:
+            code, outcome = _run_once(stores, run_id, stage, given)
+        except OSError as error:
+            code = UnavailableError.exit_code
+            outcome = {"state": "failed", "error": f"{error}. Check the worker's disk."}
+        if code == UnavailableError.exit_code:
+            deadline = deadline or time.monotonic() + _PATIENCE_SECONDS
+        if code != UnavailableError.exit_code or time.monotonic() > (deadline or 0):
+            attempts -= 1
+        if not (code and attempts):
+            return outcome
+        time.sleep(pause)
+        pause = min(2 * pause, 15)
+
+
+def _run_once(
+    stores: Stores, run_id: str, stage: tuple[str, ...], given: str
+) -> tuple[int, dict[str, Any]]:
+    log.info("Run %s has started.", run_id)
+    output = stores.workspace.store("logs", f"{run_id}.log")
+    with (
+        output.open("w") as messages,
+        subprocess.Popen(
+            [*SITERISK, "stage", *stage],
+            cwd=stores.workspace.root,
+            env=child_environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=messages,
+            start_new_session=True,
+        ) as process,
+    ):
+        printed = _follow(process, given, output)
+    if process.returncode == 0:
+        outcome = json.loads(printed.splitlines()[-1])
+        log.info("Run %s: version %s %s.", run_id, outcome["version"], outcome["outcome"])
+        return 0, outcome | {"state": "finished"}
+    cause = _cause(output.read_text(errors="replace"))
+    cause = cause or f"It ended with code {process.returncode}."
+    log.error("Run %s failed. See .siterisk/logs/%s.", run_id, output.name)
+    error = f"{cause} (See the worker's .siterisk/logs/{output.name}.)"
+    return process.returncode, {"state": "failed", "error": error}
+
+
+def _follow(process: subprocess.Popen[bytes], given: str, output: Path) -> bytes:
+    """What it prints. Meanwhile its latest progress bar goes to the queue."""
+    unsent, shown = given.encode() or None, None
+    while True:
+        try:
+            return process.communicate(unsent, timeout=1)[0]
+        except subprocess.TimeoutExpired:
+            unsent = None
+        bars = _BAR.findall(output.read_text(errors="replace")[-2_000:])
+        if bars and bars[-1] != shown:
+            step, done, of = shown = bars[-1]
+            DBOS.set_event(PROGRESS, {"step": step, "done": int(done), "of": int(of)})
+
+
+def _cause(messages: str) -> str:
+    """The first error is the cause; DVC's and our own follow from it."""
+    lines = messages.strip().splitlines()
+    errors = [line for line in lines if "error" in line.partition(":")[0].lower()]
+    return (errors[0] if errors else "".join(lines[-1:])).removeprefix("Error: ")

@@ -1,0 +1,34 @@
+import { list, text } from "./dom.js";
+import { bar, count, day } from "./parts.js";
+
+const percent = (share) => `${Math.round(share * 100)}%`;
+
+export const hasDrifted = (drift) => Boolean(drift?.columns.some((one) => one.drifted));
+
+export function driftLines(drift) {
+  if (!drift?.columns.length) return text("It has answered too few records to tell.");
+  const records = `${count(drift.rows, "record")} since ${day(drift.from)}`;
+  if (!hasDrifted(drift)) return text(`Yes, judging by ${records}.`);
+  const line = ({ column, changes }) =>
+    `${column}: ` +
+    changes
+      .map((one) => `“${one.of}” went from ${percent(one.trained)} to ${percent(one.served)}`)
+      .join(", ");
+  return [
+    text(`No: ${records} differ from it, so trust its answers less.`),
+    list(drift.columns.filter((one) => one.drifted).map(line)),
+  ];
+}
+
+export function shadowLines({ answers, same, refused, labels, ...agreed }) {
+  const verdicts = count(labels, "new verdict");
+  return [
+    text("It runs unseen beside the version in use."),
+    answers > 0 && bar(`The same answer, of ${count(answers, "answer")}`, same / answers),
+    refused > 0 && text(`It could not answer ${count(refused, "record")}.`),
+    labels > 0 && [
+      bar(`It agreed with experts, of ${verdicts}`, agreed.candidate_agreed / labels),
+      bar("The version in use agreed with them", agreed.champion_agreed / labels),
+    ],
+  ];
+}

@@ -1,0 +1,178 @@
+"""Versions, their lineage and the champion alias, wherever MLflow keeps them."""
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+
+from siterisk import telemetry
+from siterisk.errors import NotFoundError, quoted, suggest
+from siterisk.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+ALIAS = "champion"
+OURS = "siterisk"  # the tag of our registered models: a server may hold other teams' too
+BUNDLE_IN_MODEL = "data/bundle"
+PARTS = ("model", "report", "lineage")  # of a version's artifacts
+
+
+class Lineage(BaseModel):
+    """What a version was made from."""
+
+    data_hash: str
+    settings_hash: str
+    labels_hash: str
+    label_count: int
+    bundle_hash: str
+    commit: str | None = None
+    uncommitted_changes: bool | None = None
+    parent_version: int | None = None
+    retraining_run: str | None = None
+
+    @property
+    def inputs(self) -> str:
+        return f"{self.data_hash}:{self.settings_hash}:{self.labels_hash}"
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two trainings that are one version."""
+        return f"{self.inputs}:{self.bundle_hash}"
+
+
+@dataclass(frozen=True)
+class Version:
+    name: str
+    number: int
+    run_id: str
+    source: str  # the URI of its MLflow model, which has the other parts beside it
+    tags: dict[str, str]
+    registry: "Registry" = field(repr=False, compare=False)
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return Lineage.model_validate(self.tags)
+
+    def part(self, name: str) -> Path:
+        """A folder on this machine, downloaded if need be."""
+        return self.registry.fetch(self, name)
+
+    @property
+    def bundle(self) -> Path:
+        return self.part("model") / BUNDLE_IN_MODEL
+
+    @property
+    def report(self) -> Path:
+        return self.part("report") / "report.html"
+
+    def scores(self) -> dict[str, Any]:
+        return json.loads((self.part("report") / "metrics.json").read_bytes())
+
+
+class Registry(ABC):
+    uri: str
+    page: str  # where MLflow's UI is
+    poll_seconds: float  # how often a service may ask for the champions
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    @abstractmethod
+    def champions(self) -> dict[str, Version]: ...
+
+    @abstractmethod
+    def registered(self, name: str) -> list[Version]:
+        """In any order, with those that were registered by hand."""
+
+    @abstractmethod
+    def fetch(self, version: Version, part: str) -> Path: ...
+
+    @abstractmethod
+    def experiment_of(self, name: str) -> str | None: ...
+
+    def remember(self, served: list[Version]) -> None:  # noqa: B027
+        """So that a service can start with them while the registry cannot be reached."""
+
+    def remembered(self) -> list[Version]:
+        return []
+
+    def bundle_place(self, version: Version) -> str:
+        """For people, without downloading it."""
+        return f"{version.source}/{BUNDLE_IN_MODEL}"
+
+    def artifact_location(self, name: str) -> str | None:
+        return None
+
+    @cached_property
+    def client(self) -> "MlflowClient":
+        telemetry.opt_out()
+        os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+        return self._connect()
+
+    def _connect(self) -> "MlflowClient":
+        from mlflow import MlflowClient
+
+        return MlflowClient(tracking_uri=self.uri, registry_uri=self.uri)
+
+    @contextmanager
+    def calling(self) -> Iterator["MlflowClient"]:
+        yield self.client
+
+    def versions(self, name: str) -> list[Version]:
+        """Oldest first."""
+        own = (one for one in self.registered(name) if "bundle_hash" in one.tags)
+        return sorted(own, key=lambda one: one.number)
+
+    def version(self, name: str, number: int) -> Version:
+        for version in self.versions(name):
+            if version.number == number:
+                return version
+        raise NotFoundError(f"{name} has no version {number}. See `siterisk status {name}`.")
+
+    def champion(self, name: str) -> Version | None:
+        return self.champions().get(name)
+
+    def required_champion(self, name: str) -> Version:
+        if name not in (found := self.champions()):
+            raise no_champion(name, list(found))
+        return found[name]
+
+    def experiment(self, name: str) -> str:
+        """The model's experiment, made along with its entry in the registry."""
+        with self.calling() as client:
+            if not client.search_registered_models(f"name = '{name}'"):
+                client.create_registered_model(name, {OURS: "true"})
+            if (found := client.get_experiment_by_name(name)) is None:
+                return client.create_experiment(name, self.artifact_location(name))
+            if found.lifecycle_stage == "deleted":
+                client.restore_experiment(found.experiment_id)
+            return found.experiment_id
+
+    def register(self, name: str, run_id: str, lineage: Lineage) -> Version:
+        """Makes a version of the model that the run has logged."""
+        with self.calling() as client:
+            source = f"{client.get_run(run_id).info.artifact_uri}/model"
+            tags = lineage.model_dump(exclude_none=True)
+            created = client.create_model_version(name, source, run_id, tags=tags)
+        return self.version(name, int(created.version))
+
+    def set_champion(self, name: str, number: int) -> None:
+        with self.calling() as client:
+            client.set_registered_model_alias(name, ALIAS, str(number))
+
+
+def no_champion(name: str, served: list[str]) -> NotFoundError:
+    if served:
+        return NotFoundError(f"No model {quoted(name)} has a champion. {suggest(name, served)}")
+    return NotFoundError(
+        f"No model {quoted(name)} has a champion. Run `siterisk train`, "
+        "or `siterisk status` to see what the gate decided."
+    )
