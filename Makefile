@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test test-stack stack tools lint install peers bench constraints
+.PHONY: demo test test-stack stack tools lint install peers bench bench-quality constraints
 
 demo: $(READY)
 	$(BIN)/siterisk demo $(if $(PORT),--port $(PORT))
@@ -52,6 +52,11 @@ peers: $(READY)
 		--requirement benchmarks/peers/requirements.txt
 	$(BIN)/uv pip uninstall --quiet --python .venv-peers/bin/python torchvision
 
+# `make bench QUICK=1` takes under ten minutes.
 bench: peers
-	for name in loop serving graph scale automl narratives language_model sites falls dashboard; \
+	$(BIN)/python -m benchmarks.race $(if $(QUICK),--sizes quick)
+	$(BIN)/python -m benchmarks.serving $(if $(QUICK),--quick)
+
+bench-quality: peers
+	for name in automl graph narratives language_model sites falls drift scale dashboard; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done

@@ -14,6 +14,7 @@ ENTRANTS = {
     "siterisk-larger": ours("severity", {"holdout": 0.05}, {"trials": 50, "folds": 6}),
     "flaml": [*_PEER, "flaml"],
     "autogluon-best": [*_PEER, "autogluon-best"],
+    "autokeras": [*_PEER, "autokeras"],
     "paper-grid": [sys.executable, "benchmarks/peers/fit_classic.py", "paper-grid"],
     "logistic": [sys.executable, "benchmarks/peers/fit_classic.py", "logistic"],
 }

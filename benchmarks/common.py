@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,23 +24,37 @@ TARGETS = {FACTORS: "Degree of Injury", MINES: "severity"}
 ENVIRONMENT = child_environment() | OPT_OUTS
 
 
+def memory_of(process: psutil.Process) -> float:
+    """In GB, with all its descendants."""
+    total = 0
+    with suppress(psutil.NoSuchProcess):
+        for one in [process, *process.children(recursive=True)]:
+            total += one.memory_info().rss
+    return total / 1e9
+
+
 def run(*command, cwd=None) -> tuple[float, float]:
-    """Its seconds, and the peak memory in GB of all its processes together."""
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen(
+    """Its seconds, and its peak memory."""
+    started, sizes, ended = time.perf_counter(), [0.0], threading.Event()
+    process = subprocess.Popen(
         list(map(str, command)), cwd=cwd, env=ENVIRONMENT, stdout=subprocess.DEVNULL
     )
-    while True:
-        try:
-            code = process.wait(0.2)
-            break
-        except psutil.TimeoutExpired:
-            with suppress(psutil.NoSuchProcess):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(one.memory_info().rss for one in family))
-    if code:
+
+    watched = psutil.Process(process.pid)
+
+    def watch() -> None:
+        while not ended.wait(0.2):
+            sizes.append(memory_of(watched))
+
+    threading.Thread(target=watch, daemon=True).start()
+    if process.wait():
         sys.exit(f"{command} failed.")
-    return time.perf_counter() - started, peak / 1e9
+    ended.set()
+    return time.perf_counter() - started, max(sizes)
+
+
+def output_of(*command, cwd: Path) -> str:
+    return subprocess.check_output(command, cwd=cwd, env=ENVIRONMENT, text=True)
 
 
 def new_workspace(folder: Path, file: Path, *options: str) -> Path:
@@ -59,21 +74,28 @@ def read_rows(file: Path) -> list[dict[str, str]]:
 
 
 @contextmanager
-def server(*command, cwd: Path, ready: str = "/readyz") -> Iterator[str]:
-    """Runs the command with `--port` added, and gives its address."""
+def server(
+    *command, cwd: Path, ready: str = "/readyz", env=None
+) -> Iterator[tuple[str, psutil.Popen]]:
+    """Runs the command with `--port` added, and gives its address and process."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = psutil.Popen([*command, "--port", str(port)], cwd=cwd, env=ENVIRONMENT, **quiet)
+    process = psutil.Popen(
+        [*command, "--port", str(port)], cwd=cwd, env=ENVIRONMENT | (env or {}), **quiet
+    )
     try:
-        while process.poll() is None:
-            with suppress(httpx.TransportError):
-                if httpx.get(f"http://127.0.0.1:{port}{ready}").is_success:
-                    break
-            time.sleep(0.2)
-        else:
-            sys.exit(f"{command} did not start.")
-        yield f"http://127.0.0.1:{port}"
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}") as http:
+
+            def is_ready() -> bool:
+                if process.poll() is not None:
+                    sys.exit(f"{command} did not start.")
+                with suppress(httpx.TransportError):
+                    return http.get(ready).is_success
+                return False
+
+            wait_for(is_ready, 600)
+        yield f"http://127.0.0.1:{port}", process
     finally:
         with suppress(psutil.NoSuchProcess):
             for one in [process, *process.children(recursive=True)]:

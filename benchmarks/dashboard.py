@@ -30,7 +30,7 @@ def main() -> None:
     started = time.perf_counter()
     with (
         TemporaryDirectory() as folder,
-        server("siterisk", "demo", "--no-browser", cwd=Path(folder)) as url,
+        server("siterisk", "demo", "--no-browser", cwd=Path(folder)) as (url, _),
     ):
         print(f"The dashboard opens after {time.perf_counter() - started:.0f} s.")
         while len(siterisk.Client(url).models()) < len(KINDS):

@@ -1,7 +1,5 @@
-"""The fall-risk kind: leave-one-out on the published cases, and from a label to a new champion."""
+"""The fall-risk kind: leave-one-out on the published cases."""
 
-import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import siterisk
-from benchmarks.common import DATA, new_workspace, print_table, run, server
+from benchmarks.common import DATA, print_table
 from siterisk.kinds import model_settings
 from training.bundling import train_bundle
 from training.preparation import prepare
@@ -29,7 +27,7 @@ def left_out_risk(cases: pd.DataFrame, row: int, seed: int) -> float:
         return siterisk.load(job.bundle).predict(cases.iloc[row].to_dict())["risk"]
 
 
-def quality() -> None:
+def main() -> None:
     cases = pd.read_csv(CASES)
     rated = cases.expert_risk.to_numpy()
     risks = {
@@ -46,27 +44,5 @@ def quality() -> None:
     print_table(["Leave-one-out", "Mean risk difference"], rows)
 
 
-def speed() -> None:
-    """With simulated corrections: each scenario a little worse than the model says."""
-    with TemporaryDirectory() as temporary:
-        folder = new_workspace(Path(temporary, "ws"), CASES, "--kind", "fall-risk")
-        print(f"siterisk train: {run('siterisk', 'train', cwd=folder)[0]:.1f} s")
-        with server("siterisk", "serve", cwd=folder) as url, siterisk.Client(url) as client:
-            time.sleep(5)  # the worker starts beside the service
-            asked = client.suggest("injury", count=20)
-            labels = [
-                {name: min(1, one[name] + 0.08) for name in ("likelihood", "severity")}
-                for one in asked
-            ]
-            started = time.perf_counter()
-            client.feedback("injury", [one["record"] for one in asked], labels)
-            while client.models()[0]["version"] == 1 and time.perf_counter() < started + 120:
-                time.sleep(0.05)
-            print(
-                f"To version {client.models()[0]['version']}: {time.perf_counter() - started:.1f} s"
-            )
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["quality", "speed"]:
-        {"quality": quality, "speed": speed}[part]()
+    main()

@@ -1,14 +1,12 @@
 """/predict beside stock BentoML and `mlflow models serve`, on one 300-tree forest. Needs wrk."""
 
 import json
-import re
 import statistics
-import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import httpx
 import joblib
 import mlflow.sklearn
 import numpy as np
@@ -23,13 +21,15 @@ from benchmarks.common import (
     ROOT,
     TARGETS,
     new_workspace,
+    output_of,
     print_table,
     run,
     server,
     severity_options,
 )
+from benchmarks.load import load
 
-ROUNDS, SECONDS = 3, 8
+ROUNDS, SECONDS = (1, 3) if "--quick" in sys.argv else (3, 8)
 FOREST = {"trees": 300, "leaf_rows": 4, "feature_share": 0.15}
 
 
@@ -57,22 +57,6 @@ def stock_forest(inputs: pd.DataFrame, truth: pd.Series, rows: np.ndarray) -> Pi
     return make_pipeline(encoder, forest).fit(inputs[rows], truth[rows])
 
 
-def load(url: str, body: dict, connections: int, script: Path) -> tuple[float, float]:
-    """Successful requests a second, and the 99th percentile in milliseconds."""
-    httpx.post(url, json=body, timeout=60).raise_for_status()  # also drains the last round's queue
-    script.write_text(
-        f"wrk.method = 'POST'; wrk.body = [==[{json.dumps(body)}]==]\n"
-        "wrk.headers['Content-Type'] = 'application/json'\n"
-        "done = function(all, latency) print('RESULT', all.requests - all.errors.status,"
-        " all.duration, latency:percentile(99)) end"
-    )
-    command = ["wrk", "-t1", f"-c{connections}", f"-d{SECONDS}", "--timeout=30", "-s", script, url]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    good, microseconds, slowest = map(float, re.search(r"RESULT(.*)", output)[1].split())
-    httpx.post(url, json=body, timeout=60)
-    return good / microseconds * 1e6, slowest / 1e3
-
-
 def main() -> None:
     table = pd.read_csv(FACTORS, dtype=str, keep_default_na=False)
     inputs, truth = table.drop(columns=[TARGETS[FACTORS], "fold"]), table[TARGETS[FACTORS]]
@@ -91,28 +75,29 @@ def main() -> None:
             pyfunc_predict_fn="predict_proba",
             serialization_format="cloudpickle",
         )
+        key = output_of(
+            "siterisk", "keys", "create", "load", "--role=client", "--rate=100000", cwd=workspace
+        )
+        headers = {"authorization": f"Bearer {key.strip()}"}  # the peers ignore it
         bento = ["bentoml", "serve", "stock_service:Stock", "--host", "127.0.0.1"]
         flow = ["mlflow", "models", "serve", "-m", "mlflow", "--env-manager", "local"]
         targets = {
             "siterisk serve": (
-                stack.enter_context(server("siterisk", "serve", cwd=workspace)) + "/predict",
+                stack.enter_context(server("siterisk", "serve", cwd=workspace))[0] + "/predict",
                 {"model": "injury", "records": records},
             ),
             "Stock BentoML, adaptive batching": (
-                stack.enter_context(server(*bento, cwd=ROOT / "benchmarks/peers")) + "/predict",
+                stack.enter_context(server(*bento, cwd=ROOT / "benchmarks/peers"))[0] + "/predict",
                 {"records": records},
             ),
             "mlflow models serve": (
-                stack.enter_context(server(*flow, cwd=folder, ready="/ping")) + "/invocations",
+                stack.enter_context(server(*flow, cwd=folder, ready="/ping"))[0] + "/invocations",
                 {"dataframe_records": records},
             ),
         }
         for connections in (32, 1):
             rounds = [
-                [
-                    load(url, body, connections, folder / "post.lua")
-                    for url, body in targets.values()
-                ]
+                [load(url, body, connections, SECONDS, headers) for url, body in targets.values()]
                 for _ in range(ROUNDS)
             ]
             medians = [
@@ -121,7 +106,7 @@ def main() -> None:
             ]
             rows = [
                 [name, f"{rate:,.0f}", f"{slowest:,.1f}", f"{medians[0][0] / rate:.1f}"]
-                for name, (rate, slowest) in zip(targets, medians, strict=True)
+                for name, (rate, _, slowest) in zip(targets, medians, strict=True)
             ]
             print_table([f"{connections} at once", "Requests/s", "p99 ms", "Ours over it"], rows)
 

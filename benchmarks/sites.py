@@ -1,4 +1,4 @@
-"""The site-risk kind, leaving one site out. Arguments: `quality`, `speed` or `index`."""
+"""The site-risk kind, leaving one site out. Arguments: `quality` or `index`."""
 
 import sys
 import time
@@ -12,13 +12,12 @@ import pandas as pd
 
 import siterisk
 from benchmarks import site_rivals as rivals
-from benchmarks.common import DATA, print_table, run
+from benchmarks.common import DATA, print_table
 from siterisk.kinds import model_settings
 from siterisk.site_risk.notes import plain
 from training.bundling import train_bundle
 from training.preparation import prepare
 from training.site_risk.indexing import build_index, recall
-from training.site_risk.library import ENGLISH_ENCODER
 from training.site_risk.weeks import auc, average_precision, with_interval
 
 ACCIDENTS, NOTES = DATA / "severe_injuries.csv", DATA / "site_observations.csv"
@@ -27,12 +26,6 @@ TOPICS = {
     "trip": ["House Keeping", "Lead Management"],
     "struck-by": ["Lifting / Slinging", "Plant & People Interface"],
 }
-STOCK = """
-import sys, pandas as pd
-from sentence_transformers import SentenceTransformer
-notes = pd.read_csv(sys.argv[1])
-SentenceTransformer(sys.argv[2]).encode(list(notes.text))
-"""
 
 
 def read_notes() -> pd.DataFrame:
@@ -185,32 +178,6 @@ def quality() -> None:
     window_table(notes, windows)
 
 
-def speed() -> None:
-    """siterisk does all its work. The peer only embeds the notes, with the same base encoder."""
-    from sentence_transformers import SentenceTransformer
-
-    notes, stock = read_notes(), SentenceTransformer(ENGLISH_ENCODER)
-    with TemporaryDirectory() as folder:
-        model, warm = fit(Path(folder, "a"), notes[:500], trials=0), []
-        for call in (lambda: model.predict(notes), lambda: stock.encode(list(notes.text))):
-            started = time.perf_counter()
-            call()
-            warm.append(time.perf_counter() - started)
-        commands = [
-            ("siterisk", "predict", model.predictor.bundle.folder, NOTES),
-            (sys.executable, "-c", STOCK, NOTES, ENGLISH_ENCODER),
-        ]
-        cold = [run(*command)[0] for command in commands]
-    rows = [
-        [name, f"{len(notes) / ours:,.0f}", f"{len(notes) / theirs:,.0f}", f"{theirs / ours:.1f}"]
-        for name, (ours, theirs) in {
-            "From the command line": cold,
-            "In a warm process": warm,
-        }.items()
-    ]
-    print_table(["Notes a second", "siterisk", "sentence-transformers", "Ratio"], rows)
-
-
 def index(count: int = 1_000_000) -> None:
     """Simulated accidents: each real one's vector, moved part of the way to two others."""
     notes, random = read_notes(), np.random.default_rng(0)
@@ -242,5 +209,5 @@ def index(count: int = 1_000_000) -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["quality", "speed", "index"]:
-        {"quality": quality, "speed": speed, "index": index}[part]()
+    for part in sys.argv[1:] or ["quality", "index"]:
+        {"quality": quality, "index": index}[part]()

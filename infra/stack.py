@@ -139,7 +139,7 @@ class Stack:
         }
         with (self.logs / f"{name}.log").open("a") as log, self._changing:
             self.processes[name] = psutil.Popen(
-                [program(command[0]), *map(str, command[1:])],
+                [str(program(command[0])), *map(str, command[1:])],
                 cwd=home,
                 env=inherited | OPT_OUTS | settings,
                 stdin=subprocess.DEVNULL,

@@ -68,9 +68,9 @@ class Predictor(ABC):
     def baseline_losses(self, labels: Sequence[Any]) -> Floats:
         """The same for the trivial answer, which does not look at the record."""
 
-    @abstractmethod
     def is_gravest(self, labels: Sequence[Any]) -> Mask | None:
         """Which labels are of the gravest class, or None where no class is known to be."""
+        return None
 
     def misbehaviour(self) -> list[str]:
         """What it gets wrong among cases that need no label. The gate rejects it for any."""
@@ -95,7 +95,7 @@ class Predictor(ABC):
 
     def doubt(self, answer: Answer) -> float:
         """How much an expert's label on it would teach: most where two answers are close."""
-        second, first = sorted(answer["probabilities"].values())[-2:]
+        second, first = sorted([0, 0, *answer.get("probabilities", {}).values()])[-2:]
         return float(1 - first + second)
 
     def required(self, operation: str) -> list[str]:

@@ -106,7 +106,9 @@ class Evaluation:
     """Scores on the holdout, and how the report shows them."""
 
     metrics: dict[str, Any]
-    calibration: list[dict[str, float]]  # rows of `predicted` and `observed`
+    calibration: list[dict[str, float]] = field(
+        default_factory=list
+    )  # rows of `predicted` and `observed`
     figures: dict[str, str] = field(default_factory=dict)  # SVG by name
     template: str = "report.html"
     context: dict[str, Any] = field(default_factory=dict)

@@ -28,6 +28,9 @@ def write_profile(predictor: Predictor, prepared: Prepared, bundle: Path) -> Non
         unseen = prepared.yardstick.table
         asked = (unseen if len(unseen) >= FEWEST_ROWS // 2 else rows).spread(_MOST_ANSWERS)
         answers = predictor.predict_columns(asked, {})["prediction"]
-        known = sorted(predictor.label_schema().get("enum") or set(answers))
-        columns[PREDICTIONS] = Column(type="category", bins=known).trained(answers)
+        if isinstance(answers[0], str):
+            known = sorted(predictor.label_schema().get("enum") or set(answers))
+            columns[PREDICTIONS] = Column(type="category", bins=known).trained(answers)
+        else:
+            columns[PREDICTIONS] = Column.of("number", answers).trained(answers)
     (bundle / PROFILE).write_text(Profile(columns=columns).model_dump_json(), "utf-8")

@@ -41,7 +41,28 @@ def flaml(train, test, target):
     return seconds, pd.DataFrame(model.predict_proba(test), columns=model.classes_)
 
 
+def autokeras(train, test, target):
+    """On torch, with five trials of its default hundred."""
+    os.environ["KERAS_BACKEND"] = "torch"
+    import autokeras
+    import numpy as np
+
+    truth, classes = pd.factorize(train[target])
+    inputs, asked = (one.to_numpy(str) for one in (train.drop(columns=target), test))
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        model = autokeras.StructuredDataClassifier(max_trials=5, directory=folder, seed=0)
+        model.fit(inputs, truth, verbose=0)
+        seconds = time.perf_counter() - started
+        # Its own `predict` gives only the class.
+        encoded = model.tuner.get_best_pipeline().transform_x(asked)
+        shares = model.export_model().predict(encoded, verbose=0)
+    shares = np.hstack([1 - shares, shares]) if shares.shape[1] == 1 else shares
+    return seconds, pd.DataFrame(shares, columns=classes)
+
+
 PEERS = {
+    "autokeras": autokeras,
     "autogluon-default": autogluon,
     "autogluon-best": lambda *data: autogluon(*data, presets="best", time_limit=180),
     "flaml": flaml,

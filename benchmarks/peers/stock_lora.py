@@ -4,14 +4,13 @@ import time
 
 import numpy as np
 import torch
-from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 BATCH = 16
 
 
 class StockLora:
-    def __init__(self, base: str, classes: int) -> None:
+    def __init__(self, base: str, classes: int, is_merged: bool = False) -> None:
         torch.manual_seed(0)
         self.tokenizer = AutoTokenizer.from_pretrained(base)
         self.tokenizer.pad_token = self.tokenizer.eos_token
@@ -19,6 +18,11 @@ class StockLora:
         model = AutoModelForSequenceClassification.from_pretrained(
             base, dtype=torch.float32, **options
         )
+        if is_merged:
+            self.model = model.eval()
+            return
+        from peft import LoraConfig, get_peft_model
+
         adapters = LoraConfig(task_type="SEQ_CLS", r=16, lora_alpha=32, target_modules="all-linear")
         self.model = get_peft_model(model, adapters)
 

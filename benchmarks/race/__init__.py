@@ -1,0 +1,1 @@
+"""Every kind and interface beside its best alternative, in one run."""

@@ -1,0 +1,109 @@
+"""A toy kind, written against the contract alone: the days that an accident costs, by trade."""
+
+import json
+from typing import Literal
+
+import numpy as np
+
+from siterisk.errors import SiteriskError
+from siterisk.predictor import Predictor
+from siterisk.schema import Field, RecordSchema
+from siterisk.settings import DataSettings, ModelSettings, Section
+from training.contract import DataSet, Evaluation, Sample, Trainer, Training, Understood
+from training.scores import lead, mean_loss
+
+
+class Data(DataSettings):
+    target: str
+    """Column that holds the days lost."""
+
+
+class Settings(ModelSettings):
+    kind: Literal["lost-days"]
+    data: Data
+
+
+class MeanPredictor(Predictor):
+    operations = {"predict": Section, "explain": Section}
+
+    def __init__(self, bundle):
+        super().__init__(bundle)
+        self.means = json.loads((bundle.folder / "means.json").read_text())
+
+    def predict(self, table, options):
+        return [
+            {
+                "prediction": self.means.get(trade, self.means[""]),
+                "needs_review": trade not in self.means,
+                "warnings": [],
+            }
+            for trade in self.schema.parse(table)["trade"]
+        ]
+
+    def explain(self, table, options):
+        answers = self.predict(table, options)
+        for answer, trade in zip(answers, table.column("trade"), strict=True):
+            gap = answer["prediction"] - self.means[""]
+            factor = {"field": "trade", "value": trade, "contribution": gap}
+            answer["explanation"] = {"factors": [factor]}
+        return answers
+
+    def label_schema(self):
+        return {"type": "number"}
+
+    def check_label(self, label):
+        try:
+            return float(label)
+        except (TypeError, ValueError):
+            raise SiteriskError("Give the days as a number.") from None
+
+    def label_columns(self):
+        return {self.bundle.settings.data.target: ""}
+
+    def own_labels(self, table, labels):
+        return [answer["prediction"] for answer in self.answer("predict", table)]
+
+    def losses(self, table, labels):
+        return np.abs(np.subtract(self.own_labels(table, labels), labels))
+
+    def baseline_losses(self, labels):
+        return np.abs(np.subtract(self.means[""], labels))
+
+
+class MeanTrainer(Trainer):
+    def understand(self, table, attached):
+        trade = Field(name="trade", type="category", values=sorted(set(table.column("trade"))))
+        schema = RecordSchema(fields=[trade], id=self.settings.data.id)
+        days = list(map(float, table.column(self.settings.data.target)))
+        return Understood(DataSet(file=table.source, record_schema=schema, columns=[]), table, days)
+
+    def settle(self, data, verdicts):
+        return float(np.median(verdicts))
+
+    def train(self, rows, job):
+        trades = job.data.record_schema.parse(rows.table)["trade"]
+        names, group = np.unique(trades, return_inverse=True)
+        days, counts = np.array(rows.labels), np.bincount(group)
+        totals = np.bincount(group, days)
+        means = dict(zip(names, totals / counts, strict=True)) | {"": days.mean()}
+        (job.bundle / "means.json").write_text(json.dumps(means))
+        left_out = np.abs((totals[group] - days) / np.maximum(counts[group] - 1, 1) - days)
+        return Training(
+            record_schema=job.data.record_schema,
+            trained_on={},
+            expert_losses=left_out[rows.from_expert].tolist(),
+            lead_over_baseline=lead(np.abs(days.mean() - days) - left_out),
+        )
+
+    def evaluate(self, predictor, holdout, data):
+        losses = predictor.losses(holdout.table, holdout.labels)
+        score = mean_loss(losses, predictor.baseline_losses(holdout.labels))
+        return Evaluation({"holdout_rows": len(holdout), "days_off": score})
+
+
+def simulated_absences(rows=400):
+    random, usual = np.random.default_rng(0), {"roofer": 30, "painter": 5, "joiner": 12}
+    trades = random.choice(list(usual), rows).tolist()
+    days = [round(usual[trade] + random.normal(), 1) for trade in trades]
+    columns = {"case": list(range(rows)), "trade": trades, "days": days}
+    return Sample("simulated-absences", columns, {"target": "days", "id": "case"})
