@@ -180,6 +180,7 @@ class Stack:
         if name in RAY_NODES:
             # Without this, on Linux too, Ray puts the machine's outer address for loopback.
             settings = self._ray_token | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+            settings["RAY_health_check_period_ms"] = "1000"
             if name == "ray-node":
                 script = str(_INFRA / "ray_node.py")
                 return ["python", script, f"{HOST}:{self.ports['ray-head']}"], settings

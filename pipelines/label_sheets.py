@@ -25,7 +25,6 @@ _OWN = (
 )
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "agree": True}
 _TRUTH |= {"false": False, "no": False, "n": False, "0": False, "disagree": False}
-_FLAGS = ("agree", "relevant")  # the parts of a label that are true or false
 
 
 def _spread(name: str, value: Any) -> dict[str, Any]:
@@ -65,7 +64,17 @@ def log_columns(history: list[dict[str, Any]]) -> Columns:
     return {name: [row.get(name) for row in rows] for name in names or _OWN}
 
 
-def _gathered(name: str, row: dict[str, str], aliases: dict[str, str]) -> Any:
+def _flags(schema: dict[str, Any]) -> set[str]:
+    """The parts of a label that are true or false."""
+    return {
+        part
+        for form in schema.get("anyOf", [schema])
+        for part, own in form.get("properties", {}).items()
+        if own.get("type") == "boolean"
+    }
+
+
+def _gathered(name: str, row: dict[str, str], aliases: dict[str, str], flags: set[str]) -> Any:
     """The label or prediction in a row, from its one column or its several. None if it has none."""
     columns = {
         key: key.removeprefix(f"{name}_")
@@ -77,12 +86,10 @@ def _gathered(name: str, row: dict[str, str], aliases: dict[str, str]) -> Any:
         for key, part in ({name: ""} | columns | aliases).items()
         if row.get(key, "").strip()
     }
-    flags = {
-        part: _TRUTH.get(category_key(parts[part]), parts[part]) for part in _FLAGS if part in parts
+    truths = {
+        part: _TRUTH.get(category_key(parts[part]), parts[part]) for part in flags & set(parts)
     }
-    if len(parts) > 1 and flags.get("agree") is True:
-        flags["agree"] = False  # the expert typed corrections beside an earlier agreement
-    return parts.get("") or parts | flags or None
+    return parts.get("") or parts | truths or None
 
 
 def sheet_labels(
@@ -100,14 +107,15 @@ def sheet_labels(
             f"{sheet.source} has no labels. Put them in {' or '.join(map(quoted, aliases))}."
         )
     rows = [{fold(name): cell for name, cell in row.items()} for row in sheet.records()]
+    flags = _flags(predictor.label_schema())
     verdicts, passed = {}, defaultdict[str, int](int)
     for at, row in enumerate(rows):
         verdict, agreed = (
-            _gathered("label", row, aliases),
+            _gathered("label", row, aliases, flags),
             _TRUTH.get(category_key(row.get("agreement", ""))),
         )
         if verdict is None and agreed:
-            verdict = _gathered("prediction", row, {}) or "agree"
+            verdict = _gathered("prediction", row, {}, flags) or "agree"
         if row.get("retracted_by", "").strip():
             passed["were retracted"] += 1
         elif verdict is None:

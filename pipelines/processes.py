@@ -92,11 +92,9 @@ def supervised_worker(folder: Path) -> Iterator[None]:
 
     def supervise() -> None:
         while not ending.is_set():
-            # In a session of its own, Ctrl-C cannot make a run fail; the run resumes instead.
+            # In a group of its own, Ctrl-C cannot make a run fail; the run resumes instead.
             command, environment = [*SITERISK, "worker"], child_environment()
-            with subprocess.Popen(
-                command, cwd=folder, env=environment, start_new_session=True
-            ) as worker:
+            with subprocess.Popen(command, cwd=folder, env=environment, process_group=0) as worker:
                 while worker.poll() is None:
                     if ending.wait(0.2):
                         worker.kill()

@@ -55,7 +55,7 @@ def _run_once(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=messages,
-            start_new_session=True,
+            process_group=0,
         ) as process,
     ):
         printed = _follow(process, given, output)

@@ -31,6 +31,7 @@ def train_model(stores: Stores, name: str, settings: ModelSettings) -> Trained:
         data_file(workspace, name)
         if stores.is_shared:
             require_remote(workspace)
+            promotions.registry.experiment(name)  # so that an outage or a clash shows first
         if not {"data", "train"} <= read_entries(workspace)[name].keys():
             write_model(workspace, name, settings)  # DVC refuses a missing section
         labels = stores.labels.standing(name)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from pydantic import BaseModel
@@ -19,6 +19,8 @@ from siterisk.schema import RecordSchema
 from siterisk.settings import ModelSettings
 from siterisk.tables.table import Table
 from siterisk.tables.writing import write_table
+
+Stored = TypeVar("Stored", bound=BaseModel)
 
 
 class ColumnRole(BaseModel):
@@ -73,6 +75,12 @@ class Job:
     bundle: Path  # an empty folder for the weights
     study: Path  # survives a kill, so that the search resumes
     parent: Bundle | None  # in a retraining run: reuse what it tuned
+
+    def inherited(self, file: str, form: type[Stored]) -> Stored | None:
+        """That JSON file of the parent's bundle."""
+        if self.parent is None:
+            return None
+        return form.model_validate_json((self.parent.folder / file).read_bytes())
 
 
 class TrialRecord(BaseModel):

@@ -47,12 +47,14 @@ def bars(values: dict[str, float], axis_label: str) -> str:
     return svg(draw, height=0.9 + 0.25 * len(values), left=0.35)
 
 
-def calibration_figure(bins: list[dict[str, float]]) -> str:
+def calibration_figure(
+    bins: list[dict[str, float]], across: str = "Predicted probability", up: str = "Observed share"
+) -> str:
     def draw(axes: Axes) -> None:
         axes.plot([0, 1], [0, 1], "--", color=GREY)
         predicted, observed = ([row[key] for row in bins] for key in ("predicted", "observed"))
         axes.plot(predicted, observed, "o-", color=BLUE)
-        axes.set(xlabel="Predicted probability", ylabel="Observed share")
+        axes.set(xlabel=across, ylabel=up)
 
     return svg(draw)
 

@@ -42,8 +42,7 @@ def write_report(
     for name, figure in figures.items():
         (folder / "figures" / f"{name}.svg").write_text(figure, "utf-8")
 
-    table = prepared.rows.table
-    table = table.take(range(0, len(table), len(table) // _PROFILED_ROWS + 1))
+    table = prepared.rows.table.spread(_PROFILED_ROWS)
     pages = Environment(
         loader=PackageLoader("training"), autoescape=True, undefined=StrictUndefined
     )

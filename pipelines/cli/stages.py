@@ -1,12 +1,15 @@
 """Commands that DVC and the worker run."""
 
 import json
+import os
 import sys
 
 import click
 
 from pipelines.cli.shared import open_stores
 from siterisk.workspace import Workspace
+
+_YIELDING = 10  # to a service on the same cores
 
 
 @click.group(hidden=True)
@@ -39,6 +42,7 @@ def train(name: str) -> None:
 def retrain(name: str, run_id: str) -> None:
     from pipelines import retrain as retraining
 
+    os.nice(_YIELDING)
     click.echo(json.dumps(retraining.retrain(open_stores(), name, run_id)))
 
 
@@ -49,6 +53,7 @@ def job(job_id: str) -> None:
     from siterisk.store.jobs import JobRequest
 
     request = JobRequest.model_validate_json(sys.stdin.buffer.read())
+    os.nice(_YIELDING if request.action == "train" else 0)
     click.echo(json.dumps(carry_out(open_stores(), request, job_id)))
 
 

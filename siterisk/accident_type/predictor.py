@@ -50,7 +50,7 @@ class AccidentTypePredictor(ClassPredictor):
     def probabilities(self, table: Table) -> Floats:
         return self.calibrated(self.reading.narratives(table), self.reading.headings(table))
 
-    def predict(self, table: Table, options: Section) -> list[Answer]:
+    def warnings(self, table: Table) -> dict[int, list[str]]:
         narratives, column = self.reading.narratives(table), self.reading.text
         warnings = {}
         for row, (text, cell) in enumerate(zip(narratives, table.column(column), strict=True)):
@@ -60,10 +60,13 @@ class AccidentTypePredictor(ClassPredictor):
                 warnings[row] = [f"{column}: {doubt}"]
             elif self.reading.tells_no_accident(text):
                 warnings[row] = [f"{column}: does not say what went wrong"]
-        calibrated = self.calibrated(narratives, self.reading.headings(table))
-        answers = Verdicts(self.outcomes, self.outcomes.scale(None), calibrated, warnings).answers()
+        return warnings
+
+    def predict(self, table: Table, options: Section) -> list[Answer]:
+        scale, warnings = self.outcomes.scale(None), self.warnings(table)
+        answers = Verdicts(self.outcomes, scale, self.probabilities(table), warnings).answers()
         if self.reading.outcome_cues:
-            for answer, text in zip(answers, narratives, strict=True):
+            for answer, text in zip(answers, self.reading.narratives(table), strict=True):
                 answer["text_used"] = text
         return answers
 

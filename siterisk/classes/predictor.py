@@ -29,6 +29,10 @@ class ClassPredictor(Predictor):
     def probabilities(self, table: Table) -> Floats:
         """Calibrated, at the training data's class shares."""
 
+    @abstractmethod
+    def warnings(self, table: Table) -> dict[int, list[str]]:
+        """For each record that lies outside what the model has seen, the reasons."""
+
     def label_schema(self) -> dict[str, Any]:
         return {"type": "string", "enum": self.outcomes.levels}
 

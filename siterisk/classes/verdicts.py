@@ -19,9 +19,9 @@ class Verdicts:
         # The coarse answer is the group of the fine one, so scales never contradict each other.
         self.chosen = scale.groups[outcomes.decide(by_level)]
         self.confidence = self._probabilities[np.arange(len(by_level)), self.chosen]
-        self._needs_review = (self.confidence < scale.review_below).tolist()
+        self.needs_review = (self.confidence < scale.review_below).tolist()
         for row in warnings:
-            self._needs_review[row] = True
+            self.needs_review[row] = True
 
     def answers(self) -> list[Answer]:
         rows = zip(self.chosen.tolist(), self._probabilities.tolist(), strict=True)
@@ -29,7 +29,7 @@ class Verdicts:
             {
                 "prediction": self._names[chosen],
                 "probabilities": dict(zip(self._names, probabilities, strict=True)),
-                "needs_review": self._needs_review[row],
+                "needs_review": self.needs_review[row],
                 "warnings": self._warnings.get(row, []),
             }
             for row, (chosen, probabilities) in enumerate(rows)
@@ -43,6 +43,6 @@ class Verdicts:
         return {
             "prediction": [self._names[chosen] for chosen in self.chosen.tolist()],
             **{f"probability_{name}": probabilities for name, probabilities in by_name},
-            "needs_review": self._needs_review,
+            "needs_review": self.needs_review,
             "warnings": warnings,
         }

@@ -20,7 +20,11 @@ AGREEING_WITHIN = 0.05
 _NUMBER = {"type": "number", "minimum": 0, "maximum": 1}
 SCHEMA = {
     "anyOf": [
-        {"const": AGREE},
+        {
+            "type": "object",
+            "properties": {"agree": {"type": "boolean", "const": True}},
+            "required": ["agree"],
+        },
         {"type": "object", "properties": dict.fromkeys(OUTPUTS, _NUMBER), "minProperties": 1},
     ]
 }
@@ -44,7 +48,7 @@ def read_rating(label: Any) -> dict[str, Any]:
         if isinstance(label, dict)
         else {}
     )
-    if given.get("agree") is False:
+    if isinstance(given.get("agree"), bool):  # a correction beside it is what counts
         del given["agree"]
     rating = {}
     for name in given.keys() & set(OUTPUTS):

@@ -56,6 +56,9 @@ class SeverityPredictor(ClassPredictor):
     def probabilities(self, table: Table) -> Floats:
         return self.calibrated(self.encode(table))
 
+    def warnings(self, table: Table) -> dict[int, list[str]]:
+        return self.schema.warnings(self.schema.parse(table))
+
     def encode(self, table: Table) -> Encoded:
         return self.encoder.encode(self.schema.parse(table))
 

@@ -33,8 +33,7 @@ class AccidentTypeTrainer(ClassTrainer):
         return found
 
     def train(self, rows: Rows, job: Job) -> Training:
-        stored = (job.parent.folder / RECIPE).read_bytes() if job.parent else None
-        parent = Recipe.model_validate_json(stored) if stored else None
+        parent = job.inherited(RECIPE, Recipe)
         reading = parent.reading if parent else self._reading(rows, job)
         corpus = self._corpus(reading, rows, job)
         pairs = zip(rows.identities, rows.labels, strict=True)

@@ -7,11 +7,10 @@ import numpy as np
 from siterisk.arrays import Floats, Indices, log_losses
 from siterisk.classes.outcomes import Outcomes
 from siterisk.classes.predictor import ClassPredictor
+from siterisk.classes.verdicts import Verdicts
 from training.contract import Evaluation, Rows
 from training.figures import calibration_figure
 from training.scores import Score, calibration_bins, class_scores, confusion_matrix, mean_loss
-
-_REVIEW_ROWS = 50_000
 
 
 def evaluate_classes(
@@ -20,7 +19,7 @@ def evaluate_classes(
     truth = predictor.truth(holdout.labels)
     confusion, overall, by_class = scores_of(predictor.outcomes, probabilities, truth)
     metrics: dict[str, Any] = {"holdout_rows": len(truth), **overall}
-    metrics["needs_review"] = _review(predictor, holdout, truth)
+    metrics["needs_review"] = _review(predictor, holdout, probabilities, truth)
     calibration = calibration_bins(probabilities, truth)
     return Evaluation(
         metrics=metrics,
@@ -48,13 +47,14 @@ def scores_of(
     return confusion, {"log_loss": loss} | overall, by_class
 
 
-def _review(predictor: ClassPredictor, holdout: Rows, truth: Indices) -> dict[str, float]:
+def _review(
+    predictor: ClassPredictor, holdout: Rows, probabilities: Floats, truth: Indices
+) -> dict[str, float]:
     """How the flag does on the answers as served, at the company's shares if it gave them."""
-    rows = range(0, len(truth), len(truth) // _REVIEW_ROWS + 1)
-    answers = predictor.answer("predict", holdout.table.take(rows))
-    flagged = np.array([answer["needs_review"] for answer in answers])
-    wrong = predictor.truth([answer["prediction"] for answer in answers]) != truth[rows]
-    weights = predictor.outcomes.share_ratios[truth[rows]]
+    outcomes, warnings = predictor.outcomes, predictor.warnings(holdout.table)
+    verdicts = Verdicts(outcomes, outcomes.scale(None), probabilities, warnings)
+    flagged, wrong = np.array(verdicts.needs_review), verdicts.chosen != truth
+    weights = outcomes.share_ratios[truth]
     found = {"share": np.average(flagged, weights=weights), "other_rows": (~flagged).sum()}
     if not flagged.all():
         found["error_of_others"] = np.average(wrong[~flagged], weights=weights[~flagged])

@@ -9,7 +9,7 @@ from siterisk.fall_risk.ratings import as_array
 from training.contract import Evaluation, Rows
 from training.fall_risk.measures import measures, reliability
 from training.fall_risk.summary import SUMMARY, Summary
-from training.figures import BLUE, GREY, shortened, svg
+from training.figures import BLUE, GREY, calibration_figure, shortened, svg
 from training.scores import score
 
 _RESAMPLES, _FEWEST_SCORED = 300, 5
@@ -44,7 +44,9 @@ def evaluate(predictor: FallRiskPredictor, holdout: Rows) -> Evaluation:
     found.figures = {
         "bland_altman": svg(lambda axes: _bland_altman(axes, predicted, rated)),
         "errors": svg(lambda axes: _errors(axes, predicted - rated)),
-        "reliability": svg(lambda axes: _reliability(axes, found.calibration)),
+        "reliability": calibration_figure(
+            found.calibration, "The model's risk", "The experts' mean risk"
+        ),
     }
     if summary.by_hazard:
         found.figures["hazards"] = svg(lambda axes: _hazards(axes, summary.by_hazard), left=0.3)
@@ -62,14 +64,6 @@ def _bland_altman(axes: Axes, predicted: Floats, rated: Floats) -> None:
 def _errors(axes: Axes, errors: Floats) -> None:
     axes.hist(errors, bins=12, color=BLUE)
     axes.set(xlabel="Model less experts", ylabel="Ratings")
-
-
-def _reliability(axes: Axes, bins: list[dict[str, float]]) -> None:
-    axes.plot([0, 1], [0, 1], "--", color=GREY)
-    axes.plot(
-        [one["predicted"] for one in bins], [one["observed"] for one in bins], "o-", color=BLUE
-    )
-    axes.set(xlabel="The model's risk", ylabel="The experts' mean risk")
 
 
 def _hazards(axes: Axes, by_hazard: dict[str, dict[str, float]]) -> None:

@@ -61,11 +61,7 @@ class _Tuning:
         self.graph = Graph(accidents, sample) if self.is_sampled else self.whole
         truth, identities = accidents.truth, accidents.identities
         self.folds = Folds(self.graph.rows, truth, accidents.weights, identities, settings)
-        self.parent = (
-            Summary.model_validate_json((job.parent.folder / SUMMARY).read_bytes())
-            if job.parent
-            else None
-        )
+        self.parent = job.inherited(SUMMARY, Summary)
         self.fitted: dict[tuple[str, int], Fitted] = {}
         self.notes: list[str] = []
 

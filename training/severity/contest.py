@@ -43,11 +43,7 @@ class _Contest:
         sample = np.sort(self.by_need[: max(MOST_DENSE_ROWS, accidents.rows.from_expert.sum())])
         truth, identities = accidents.truth, accidents.identities
         self.folds = Folds(sample, truth, accidents.weights, identities, settings)
-        self.parent = (
-            Blend.model_validate_json((job.parent.folder / BLEND).read_bytes())
-            if job.parent
-            else None
-        )
+        self.parent = job.inherited(BLEND, Blend)
 
     def run(self) -> Result:
         search = self._search()

@@ -37,11 +37,7 @@ def write_library(
     job: Job, settings: SiteTraining, notes: list[str], verdicts: list[Verdict]
 ) -> tuple[Origin, dict[str, Any]]:
     """Also gives fields of `Training`. With no new verdict, retraining copies the parent's."""
-    parent = (
-        Origin.model_validate_json((job.parent.folder / ORIGIN).read_bytes())
-        if job.parent
-        else None
-    )
+    parent = job.inherited(ORIGIN, Origin)
     if job.parent and parent and parent.verdicts == digest(str(verdicts)):
         names = [
             ORIGIN,

@@ -11,7 +11,7 @@ def text_column(table: Table, given: str | None, others: set[str]) -> str:
     """The given one, or the only one of sentences. A second could give the target away."""
     if given:
         return table.require(given)
-    sample = table.take(range(0, len(table), len(table) // 200 + 1))
+    sample = table.spread(200)
     found = [
         name
         for name, cells in sample.columns.items()

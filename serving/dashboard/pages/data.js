@@ -23,6 +23,7 @@ const KINDS = {
     "How severe would an accident be?",
     "severity",
     { target: "The column that says how severe it was" },
+    { hasLevels: true },
   ],
   "severity-graph": [
     "The same, in the light of similar projects",
@@ -31,6 +32,7 @@ const KINDS = {
       target: "The column that says how severe it was",
       link: "The column that similar projects share",
     },
+    { hasLevels: true },
   ],
   "accident-type": [
     "What type of accident does a text describe?",
@@ -92,7 +94,7 @@ function roleFields(kind, upload) {
     Object.fromEntries(
       selects.map(([role, one]) => [role, role === "link" ? [one.value] : one.value]),
     );
-  if (!kind.startsWith("severity")) return { nodes, read: roles };
+  if (!KINDS[kind][3]?.hasLevels) return { nodes, read: roles };
 
   const [[, target]] = selects;
   const place = element("div");
