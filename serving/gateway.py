@@ -10,13 +10,14 @@ from time import perf_counter
 from traceback import format_tb
 from typing import Any
 
-from anyio import CapacityLimiter, to_thread
+from anyio import to_thread
 from pydantic_core import from_json, to_json
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from serving.access import ForbiddenError, TooOftenError, UnknownCallerError
 from serving.api import POST_ROUTES, Api, TooLargeError
 from serving.guard import refusal
+from serving.lanes import BusyError, Lane
 from siterisk.errors import (
     ConflictError,
     NotFoundError,
@@ -24,7 +25,7 @@ from siterisk.errors import (
     SiteriskError,
     UnavailableError,
 )
-from siterisk.limits import MAX_BODY_BYTES, MAX_WAITING
+from siterisk.limits import MAX_BODY_BYTES
 
 log = getLogger(__name__)
 _INSTANT_BYTES = 32 * 1024
@@ -38,10 +39,6 @@ class WrongTypeError(SiteriskError):
     pass
 
 
-class _BusyError(SiteriskError):
-    pass
-
-
 _FURTHER_HEADER = {401: (b"www-authenticate", b"Bearer")} | dict.fromkeys(
     (429, 503), (b"retry-after", b"1")
 )
@@ -49,7 +46,7 @@ _STATUS = {
     UnknownCallerError: 401,
     ForbiddenError: 403,
     TooOftenError: 429,
-    _BusyError: 503,
+    BusyError: 503,
     UnavailableError: 503,
     _NotJsonError: 400,
     NotFoundError: 404,
@@ -69,10 +66,7 @@ def error_reply(error: SiteriskError) -> tuple[int, bytes]:
 class Gateway:
     def __init__(self, app: ASGIApp, api: Api) -> None:
         self._app, self._api = app, api
-        # Each model has its own threads for each route, so that slow work holds up no other.
-        self._threads: dict[tuple[str, str], CapacityLimiter] = defaultdict(
-            lambda: CapacityLimiter(2)
-        )
+        self._lanes: dict[tuple[str, str], Lane] = defaultdict(Lane)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -115,11 +109,8 @@ class Gateway:
             name = self._api.served_name(body)
             if is_small and self._api.is_instant(operation, body):
                 return name, (200, to_json(self._api.post(operation, body)))
-            threads = self._threads[operation, name]
-            if threads.statistics().tasks_waiting >= MAX_WAITING:
-                raise _BusyError(f"/{operation} is busy with this model. Try again shortly.")
-            return name, await to_thread.run_sync(
-                lambda: (200, to_json(self._api.post(operation, body, caller))), limiter=threads
+            return name, await self._lanes[operation, name].run(
+                lambda: (200, to_json(self._api.post(operation, body, caller)))
             )
         except SiteriskError as error:
             return name, error_reply(error)

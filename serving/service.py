@@ -1,6 +1,7 @@
 """The BentoML service."""
 
 import gc
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import mkdtemp
@@ -86,6 +87,8 @@ def _service(api: Api, load_models: Callable[[], None]) -> Any:
         def __init__(self) -> None:
             load_models()
             gc.freeze()
+            # Or each quick request waits up to 5 ms for a slow one to hand over Python's lock.
+            sys.setswitchinterval(0.0002)
 
         # These give BentoML's client and the OpenAPI page their routes. `Gateway` makes the
         # same calls for a request over HTTP.

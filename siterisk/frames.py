@@ -8,6 +8,7 @@ from siterisk.tables.cells import fold, to_text
 from siterisk.tables.table import Table
 
 Record = dict[str, Any]
+_FEW_ROWS = 50
 
 
 def is_frame(records: Any) -> bool:
@@ -20,14 +21,26 @@ def frame_table(frame: Any, wanted: Sequence[str] | None = None) -> Table:
     if len(set(map(fold, names))) < len(names):
         raise SiteriskError("The DataFrame has two columns of one name. Rename or drop one.")
     header, table = Table({name: [] for name in names}, 0), Table({}, len(frame))
+    # For a few rows, a call of pandas for each column costs more than all the cells do.
+    few = frame.to_numpy(object, na_value=None).T.tolist() if len(frame) <= _FEW_ROWS else None
     for name in names if wanted is None else map(header.require, wanted):
+        place = names.index(name)
         try:
-            codes, values = frame.iloc[:, names.index(name)].factorize()
+            table.columns[name] = _texts(frame.iloc[:, place]) if few is None else _each(few[place])
         except TypeError:
             raise SiteriskError(f"Column {quoted(name)} must hold text or numbers.") from None
-        texts = [*map(to_text, values.tolist()), ""]  # a missing value has the code -1
-        table.columns[name] = [texts[code] for code in codes.tolist()]
     return table
+
+
+def _each(values: list[Any]) -> list[str]:
+    hash(tuple(values))  # refuses a list or a dict, as `factorize` does
+    return list(map(to_text, values))
+
+
+def _texts(column: Any) -> list[str]:
+    codes, values = column.factorize()
+    texts = [*map(to_text, values.tolist()), ""]  # a missing value has the code -1
+    return list(map(texts.__getitem__, codes.tolist()))
 
 
 def as_frame(columns: dict[str, list[Any]], like: Any, grouped: bool) -> Any:

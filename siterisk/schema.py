@@ -1,5 +1,6 @@
 """A model's record schema, and the one place where cells become values."""
 
+import math
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import cache, cached_property
@@ -68,6 +69,8 @@ class Field(BaseModel):
         cells = table.column(self.name)
         if self.type in ("category", "text"):
             return _each(lambda cell: category_key(cell) or None, cells)
+        if self.type == "number" and (numbers := self._plain_numbers(table, cells)):
+            return numbers
         read = self._reader(table, cells)
 
         def quantity(cell: str) -> Value:
@@ -85,6 +88,24 @@ class Field(BaseModel):
             raise table.fault(cells.index(cell), self.name, f"{quoted(cell)} {problem}")
 
         return _each(quantity, cells)
+
+    def _plain_numbers(self, table: Table, cells: list[str]) -> list[Value] | None:
+        """At once, where Python reads every cell as `read_number` would."""
+        if table.decimal == "," or "_" in "".join(cells) or self._has_numerals:
+            return None
+        try:
+            numbers = list(map(float, cells))
+        except ValueError:
+            return None
+        are_valid = numbers and math.isfinite(sum(numbers))
+        if are_valid and self._allows(min(numbers)) and self._allows(max(numbers)):
+            return list(numbers)
+        return None
+
+    @cached_property
+    def _has_numerals(self) -> bool:
+        """Among its terms and blanks, which then stand for something else."""
+        return any(character.isdigit() for character in "".join([*self.terms, *self.blanks]))
 
     def _reader(self, table: Table, cells: list[str]) -> Callable[[str], Value]:
         if self.type == "number":

@@ -4,6 +4,7 @@ No weight is negative and every activation rises, so no adversity can lower an o
 hidden units of their own, which alone give the mitigation and never reach the initial risk.
 """
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from typing import Any
 
@@ -31,4 +32,4 @@ def risk_of(weights: Mapping[str, Any], adversities: Any) -> Any:
 
 def level_of(risk: float) -> str:
     """Each band is a quarter, and includes its upper end."""
-    return LEVELS[sum(risk > cut for cut in (0.25, 0.5, 0.75))]
+    return LEVELS[bisect_left((0.25, 0.5, 0.75), risk)]

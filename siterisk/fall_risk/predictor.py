@@ -1,6 +1,6 @@
 """The fall-risk kind's predictor."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -16,11 +16,13 @@ from siterisk.fall_risk.factors import FACTORS, Factors
 from siterisk.fall_risk.network import NETWORK, forward, level_of, risk_of
 from siterisk.fall_risk.settings import SuggestOptions
 from siterisk.predictor import Answer, Predictor
-from siterisk.settings import Section
+from siterisk.settings import Section, validated
 from siterisk.tables.table import Table
 
 _FAR = 0.3  # a novelty
 _CANDIDATES = 600
+_UNRATED = "no expert has calibrated this model yet"
+_UNLIKE = "no expert has rated a scenario like this one"
 
 
 class FallRiskPredictor(Predictor):
@@ -42,6 +44,20 @@ class FallRiskPredictor(Predictor):
         return forward(self.weights, self.factors.adversities(self.schema.parse(table)))[1]
 
     def predict(self, table: Table, options: Section) -> list[Answer]:
+        columns = self._columns(table)
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def predict_columns(self, table: Table, options: Mapping[str, Any]) -> dict[str, list[Any]]:
+        validated(Section, options, "options")
+        columns = self._columns(table)
+        columns["warnings"] = list(map("; ".join, columns["warnings"]))
+        return (
+            columns
+            if self.bundle.manifest.validated
+            else columns | {"unvalidated": [True] * len(table)}
+        )
+
+    def _columns(self, table: Table) -> dict[str, list[Any]]:
         values = self.schema.parse(table)
         adversities = self.factors.adversities(values)
         (middle, outputs), novelty = (
@@ -61,26 +77,29 @@ class FallRiskPredictor(Predictor):
             "initial_risk": middle[:, 0],
             "mitigation_effectiveness": 1 - middle[:, 1],
         }
-        answers = []
-        for row, numbers in enumerate(np.stack(list(columns.values()), axis=1).round(6).tolist()):
-            answer: Answer = dict(zip(columns, numbers, strict=True))
-            warnings = [
-                f"{name}: is empty, and taken as middling"
-                for name, cells in values.items()
-                if cells[row] is None
-            ]
-            if not len(self.experience.rated):
-                warnings.append("no expert has calibrated this model yet")
-            elif novelty[row] > _FAR:
-                warnings.append("no expert has rated a scenario like this one")
-            level = level_of(answer["risk"])
-            review = bool(warnings) or not self.bundle.manifest.validated
-            answers.append(
-                {"prediction": level}
-                | answer
-                | {"risk_level": level, "needs_review": review, "warnings": warnings}
-            )
-        return answers
+        numbers = dict(
+            zip(columns, np.array(list(columns.values())).round(6).tolist(), strict=True)
+        )
+        warnings: list[list[str]] = [[] for _ in range(len(table))]
+        for name, cells in values.items():
+            for row in range(len(table)) if None in cells else ():
+                if cells[row] is None:
+                    warnings[row].append(f"{name}: is empty, and taken as middling")
+        is_rated = len(self.experience.rated) > 0
+        for far in np.flatnonzero((novelty > _FAR) | (not is_rated)):
+            warnings[far].append(_UNLIKE if is_rated else _UNRATED)
+        levels, unvalidated = (
+            list(map(level_of, numbers["risk"])),
+            not self.bundle.manifest.validated,
+        )
+        review = [bool(own) or unvalidated for own in warnings]
+        return {
+            "prediction": levels,
+            **numbers,
+            "risk_level": levels,
+            "needs_review": review,
+            "warnings": warnings,
+        }
 
     def explain(self, table: Table, options: Section) -> list[Answer]:
         risk, scenarios = (

@@ -46,7 +46,8 @@ def array_scorer(arrays: Arrays) -> Scorer:
         if "votes" in arrays:
             return _neighbour_shares(points, arrays)
         if "gamma" in arrays:
-            points = np.exp(-arrays["gamma"] * _squared_distances(points, arrays))
+            points = _squared_distances(points, arrays)
+            np.exp(np.multiply(points, -arrays["gamma"], out=points), out=points)
         scores = points @ arrays["weights"] + arrays["bias"]
         return scores + points**2 @ arrays["squares"] if "squares" in arrays else scores
 

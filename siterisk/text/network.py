@@ -1,6 +1,5 @@
 """Runs a network over tokens from an ONNX file, without torch."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from siterisk.arrays import Floats, Indices
+from siterisk.cluster import cores
 from siterisk.onnx import onnx_session
 
 _BATCH_TOKENS = 512
@@ -66,6 +66,6 @@ class TextNetwork:
 
         if len(batches) == 1:
             return run_batch(batches[0]), starts
-        with ThreadPoolExecutor(os.cpu_count()) as threads:
+        with ThreadPoolExecutor(cores()) as threads:
             outputs = np.concatenate(list(threads.map(run_batch, batches)))
         return outputs[np.argsort(np.concatenate(batches))], starts

@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from siterisk.errors import RecordError
+from siterisk.schema import Field
 from siterisk.tables.cells import (
     AmbiguousCellError,
     category_key,
@@ -12,6 +14,7 @@ from siterisk.tables.cells import (
     read_number,
     to_text,
 )
+from siterisk.tables.table import Table
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False))
@@ -56,3 +59,15 @@ def test_missing_has_many_spellings_but_none_is_a_category():
     assert {category_key(text) for text in (" ", "?", "N/A", "NaN", "NO VALUE FOUND")} == {""}
     assert category_key(" None") == "none"
     assert category_key("3.0") == category_key("3")
+
+
+@given(st.lists(st.text("0123456789.e-+_ naif\uff11", max_size=6), min_size=1, max_size=3))
+def test_a_column_read_at_once_is_the_same_as_cell_by_cell(cells):
+    def parsed(cells):
+        try:
+            return Field(name="x", type="number").parse(Table({"x": cells}, len(cells)))
+        except RecordError:
+            return None
+
+    one_by_one = parsed([*cells, "unknown"])
+    assert parsed(cells) == (one_by_one and one_by_one[:-1])
