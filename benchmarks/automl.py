@@ -1,6 +1,8 @@
 """The severity kind beside AutoGluon, FLAML and the paper's grid, on the same folds and cores."""
 
+import argparse
 import sys
+from itertools import islice
 
 import numpy as np
 
@@ -20,18 +22,18 @@ ENTRANTS = {
 }
 
 
-def compare(file, entrants: dict[str, list[str]]) -> None:
+def compare(file, entrants: dict[str, list[str]], folds: int = 5) -> None:
     """Each entrant's means, and its log loss less the first's with that difference's error."""
     results: dict[str, list[dict[str, float]]] = {name: [] for name in entrants}
-    for train, test in fold_files(file):
+    for train, test in islice(fold_files(file), folds):
         for name, command in entrants.items():
             results[name].append(measure(command, file, train, test))
             print(file.name, name, results[name][-1], file=sys.stderr, flush=True)
     rows, first = [], None
-    for name, folds in results.items():
-        losses, accuracy, seconds = (np.array([fold[key] for fold in folds]) for key in folds[0])
+    for name, own in results.items():
+        losses, accuracy, seconds = (np.array([fold[key] for fold in own]) for key in own[0])
         first = losses if first is None else first
-        error = (losses - first).std(ddof=1) / len(folds) ** 0.5
+        error = (losses - first).std(ddof=1) / folds**0.5 if folds > 1 else 0
         gap = f"{(losses - first).mean():+.4f} ± {error:.4f}" if error else ""
         rows.append(
             [name, f"{losses.mean():.4f}", gap, f"{accuracy.mean():.3f}", f"{seconds.mean():.1f}"]
@@ -40,5 +42,9 @@ def compare(file, entrants: dict[str, list[str]]) -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("entrants", nargs="*", default=list(ENTRANTS))
+    parser.add_argument("--folds", type=int, default=5)
+    given = parser.parse_args()
     for file in TARGETS:
-        compare(file, {name: ENTRANTS[name] for name in sys.argv[1:] or ENTRANTS})
+        compare(file, {name: ENTRANTS[name] for name in given.entrants}, given.folds)

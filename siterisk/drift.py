@@ -89,6 +89,7 @@ class Column(BaseModel):
             "changes": [
                 {"of": self.marks[at], "trained": round(then[at], 3), "served": round(now[at], 3)}
                 for at in np.argsort(-gaps / mass, kind="stable")[:3]
+                if gaps[at]
             ],
         }
 
