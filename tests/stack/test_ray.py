@@ -42,7 +42,7 @@ def on_ray(company):
 def test_each_kinds_trials_run_on_ray(company, kind, tmp_path, monkeypatch):
     for name, value in company.stack.ray_environment.items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr("training.search._do", None)  # so none can run in this process
+    monkeypatch.setattr("training.search._do", lambda *_: pytest.fail("A trial ran here."))
     bundle = Case(kind, tmp_path).taught(tmp_path / "taught").predictor.bundle
     assert json.loads(bundle.folder.with_name("report").joinpath("training.json").read_text())[
         "trials"
