@@ -1,4 +1,5 @@
 PYTHON ?= python3
+TOOLS ?= $(CURDIR)/.tools
 BIN := .venv/bin
 READY := .venv/.installed
 
@@ -18,7 +19,7 @@ stack: $(READY)
 
 # The stack's servers, and what checks the deployment files. Copies on the PATH do as well.
 tools:
-	test -x .tools/bin/weed || micromamba create --yes --quiet --prefix $(CURDIR)/.tools \
+	test -x $(TOOLS)/bin/weed || micromamba create --yes --quiet --prefix $(TOOLS) \
 		--override-channels --channel conda-forge postgresql seaweedfs kustomize docker-compose
 
 lint: $(READY)

@@ -58,7 +58,7 @@ class Stack:
         self._secret, self.ports = settings["secret"], settings["ports"]
         self.processes: dict[str, psutil.Popen] = {}
         self._changing, self._ending = threading.RLock(), threading.Event()
-        self._ray_folder = mkdtemp(prefix="ray")  # short, since its sockets' paths must be
+        self._ray_folder = mkdtemp(prefix="ray", dir="/tmp")  # its sockets need short paths
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._supervise, daemon=True).start()
@@ -245,7 +245,10 @@ def _postgres_user() -> str | None:
 
 def _run(name: str, *arguments: str, user: str | None = None) -> None:
     command = [str(program(name)), *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, user=user, cwd="/")
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, user=user, cwd="/")
+    except PermissionError:
+        raise SiteriskError(f"The user {user} cannot run {command[0]}. Do not be root.") from None
     if done.returncode:
         raise SiteriskError(f"`{name}` failed. {done.stderr.strip()}")
 

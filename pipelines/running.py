@@ -4,11 +4,13 @@ import json
 import re
 import subprocess
 import time
+from contextlib import suppress
 from logging import getLogger
 from pathlib import Path
 from typing import Any
 
 from dbos import DBOS
+from sqlalchemy.exc import SQLAlchemyError
 
 from pipelines.processes import SITERISK, child_environment
 from siterisk.errors import UnavailableError
@@ -81,7 +83,8 @@ def _follow(process: subprocess.Popen[bytes], given: str, output: Path) -> bytes
         bars = _BAR.findall(output.read_text(errors="replace")[-2_000:])
         if bars and bars[-1] != shown:
             step, done, of = shown = bars[-1]
-            DBOS.set_event(PROGRESS, {"step": step, "done": int(done), "of": int(of)})
+            with suppress(SQLAlchemyError):  # on a full disk, the run itself says what is wrong
+                DBOS.set_event(PROGRESS, {"step": step, "done": int(done), "of": int(of)})
 
 
 def _cause(messages: str) -> str:

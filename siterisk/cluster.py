@@ -84,6 +84,8 @@ class Cluster:
         def result(reference: Any) -> Result:
             try:
                 found = ray.get(reference)
+            except ConnectionError:
+                raise SiteriskError(f"Ray at {ray_address()} went away. Run this again.") from None
             except RayError as error:
                 raise SiteriskError(
                     f"A task failed on Ray: {str(error).strip().splitlines()[-1]}\n"

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from logging import getLogger
@@ -12,7 +13,7 @@ from siterisk.errors import UnavailableError
 from siterisk.store.database import Database, lock_number
 
 log = getLogger(__name__)
-_CHECK_SECONDS = 0.1
+_CHECK_SECONDS, _RETRY_SECONDS = 0.1, 0.03
 
 
 @contextmanager
@@ -21,10 +22,13 @@ def advisory_lock(database: Database, name: str, wait: bool, vital: bool) -> Ite
     number = lock_number(name)
     with database.reading() as connection:
         connection.execution_options(isolation_level="AUTOCOMMIT")
-        take = sa.func.pg_advisory_lock if wait else sa.func.pg_try_advisory_lock
-        if connection.scalar(sa.select(take(number))) is False:
-            yield False
-            return
+        # A statement that waited would hold a snapshot. DBOS's migrations, which run under one of
+        # these locks, wait for every snapshot to end.
+        while not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(number))):
+            if not wait:
+                yield False
+                return
+            time.sleep(_RETRY_SECONDS)
         try:
             with _ending_if_lost(connection, name) if vital else nullcontext():
                 yield True

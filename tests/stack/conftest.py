@@ -38,7 +38,10 @@ class Company:
 def company(tmp_path_factory):
     base = tmp_path_factory.mktemp("company")
     # Not under `base`, which PostgreSQL's user may be unable to enter.
-    with TemporaryDirectory() as folder, Stack(Path(folder, "stack"), base / "logs") as stack:
+    with (
+        TemporaryDirectory(dir="/tmp") as folder,
+        Stack(Path(folder, "stack"), base / "logs") as stack,
+    ):
         Path(folder).chmod(0o711)
         stack.start(*EVERYTHING, "worker-2")
         Folder(base).siterisk("init", "engineer", "--remote", REMOTE)

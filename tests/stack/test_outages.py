@@ -1,7 +1,14 @@
 """What goes on while a store is down, and what resumes after it."""
 
+import threading
+
+import psycopg
 import pytest
 
+from siterisk.deployment import DATABASE
+from siterisk.store.queue import RetrainingQueue
+from siterisk.store.stores import Stores
+from siterisk.workspace import Workspace
 from tests.support import accidents, read_rows, runs_stage, wait_for
 
 NEW = accidents(60, seed=9)
@@ -49,3 +56,17 @@ def test_without_postgres_labels_are_refused_and_a_run_under_way_ends_later(comp
         stack.start("postgres")
     assert replica.ended(run_id)["state"] == "finished"
     assert len(read_rows(company.engineer.siterisk("labels", "export", "outages").stdout)) == 40
+
+
+def test_many_can_start_at_once_on_an_empty_database(company, tmp_path, monkeypatch):
+    with psycopg.connect(company.stack.database_url(), autocommit=True) as server:
+        server.execute("CREATE DATABASE empty")
+    monkeypatch.setenv(DATABASE, company.stack.database_url("empty"))
+    opened = []
+
+    def start(name):
+        opened.append(RetrainingQueue(Stores(Workspace(tmp_path / name))).runs())
+
+    for name in "abcd":
+        threading.Thread(target=start, args=name, daemon=True).start()
+    wait_for(lambda: opened == [[]] * 4, 60)
