@@ -38,7 +38,7 @@ _PORTS += [f"{part}{ending}" for part in _SEAWEED for ending in ("", ".grpc")]
 
 def program(name: str) -> str | None:
     """From `make tools`, or else from the PATH."""
-    tools = _INFRA.parent / ".tools" / "bin"
+    tools = (_INFRA.parent / ".tools" / "bin").resolve()
     return shutil.which(name, path=f"{tools}{os.pathsep}{child_environment()['PATH']}")
 
 
