@@ -19,8 +19,7 @@ from training.severity.base import Accidents
 
 # Up to here every step takes the whole graph. Beyond, each takes a sample of this size.
 MOST_NODES = 10_000
-EPOCHS = 300
-PATIENCE = 20  # where the settings name none. The best epoch mostly comes before the fortieth
+EPOCHS, PATIENCE = 300, 50
 _CHECK_EVERY = 5
 _STEPS_IF_SAMPLED = 5
 
@@ -139,7 +138,7 @@ def fit_network(
         if loss < best_loss:
             best_loss, best_epoch = loss, epoch
             best_state = {name: one.clone() for name, one in network.state_dict().items()}
-        if epoch - best_epoch >= params.get("patience", PATIENCE) or time.monotonic() > deadline:
+        if epoch - best_epoch >= PATIENCE or time.monotonic() > deadline:
             break
     network.load_state_dict(best_state)
     network.dropout.free()

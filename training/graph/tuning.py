@@ -38,7 +38,6 @@ SPACE: Space = {
 # The paper's Table 2, then two starts that suit small, noisy tables.
 _DEEP = starting_params(SPACE)
 PAPER = _DEEP | {"dropout": 0.5, "aggregation": "sum", "normalise_inputs": True, "weight_decay": 0}
-PAPER["patience"] = 50
 _WIDE = _DEEP | {"dropout": 0.4, "learning_rate": 0.003, "weight_decay": 0.003, "shortcut": 6}
 _COMPARED_ROWS = 5_000
 
