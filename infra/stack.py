@@ -181,6 +181,7 @@ class Stack:
             # Without this, on Linux too, Ray puts the machine's outer address for loopback.
             settings = self._ray_token | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
             settings["RAY_health_check_period_ms"] = "1000"
+            settings["GRPC_ENABLE_FORK_SUPPORT"] = "0"  # or some clients fail to connect
             if name == "ray-node":
                 script = str(_INFRA / "ray_node.py")
                 return ["python", script, f"{HOST}:{self.ports['ray-head']}"], settings

@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Files = dict[str, bytes]  # by path within their folder
 _RETRIES = 10  # of a task whose node or process is lost
+_CONNECTIONS = 3
 _task_cores: int | None = None
 _loaded: dict[str, Any] = {}  # on a node: the function of the latest job
 
@@ -43,12 +44,19 @@ def _connected() -> Any:
     try:
         import ray
 
-        ray.init(ray_address(), logging_level=logging.ERROR, log_to_driver=False)
+        for left in reversed(range(_CONNECTIONS)):
+            try:
+                ray.init(ray_address(), logging_level=logging.ERROR, log_to_driver=False)
+                break
+            except ConnectionAbortedError:  # the head forks a server for us, which can die at birth
+                ray.shutdown()
+                if not left:
+                    raise
     except ImportError:
         raise SiteriskError(f"{RAY} is set. Install siterisk with its extra `shared`.") from None
     except (ConnectionError, ValueError, RuntimeError) as error:
         raise SiteriskError(
-            f"Ray at {ray_address()} did not take us ({str(error).partition(chr(10))[0]}). "
+            f"Ray at {ray_address()} did not take us ({str(error).strip().splitlines()[-1]}). "
             f"Check it, or unset {RAY} to work on this machine."
         ) from None
     return ray

@@ -21,6 +21,8 @@ COPY infra/images/start.sh /usr/local/bin/start
 RUN useradd --uid 10001 --create-home --home-dir /work siterisk
 USER 10001
 ENV HOME=/work RAY_USAGE_STATS_ENABLED=0 DVC_SITE_CACHE_DIR=/tmp/dvc
+# Or the server that Ray's head forks for a client now and then fails to start.
+ENV GRPC_ENABLE_FORK_SUPPORT=0
 WORKDIR /work
 ENTRYPOINT ["start"]
 CMD ["siterisk", "serve", "--no-worker", "--host", "0.0.0.0"]
