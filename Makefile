@@ -53,9 +53,9 @@ peers: $(READY)
 		--requirement benchmarks/peers/requirements.txt
 	$(BIN)/uv pip uninstall --quiet --python .venv-peers/bin/python torchvision
 
-# `make bench QUICK=1` takes under ten minutes.
+# QUICK=1 trains on small budgets, and repeats each call for a tenth as long.
 bench: peers
-	$(BIN)/python -m benchmarks.race $(if $(QUICK),--sizes quick)
+	$(if $(QUICK),RACE_REPEATS=0.1) $(BIN)/python -m benchmarks.race $(if $(QUICK),--sizes quick)
 	$(BIN)/python -m benchmarks.serving $(if $(QUICK),--quick)
 
 bench-quality: peers

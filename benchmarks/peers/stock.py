@@ -32,7 +32,7 @@ PEERS = {
 
 def median_seconds(call, budget: float = 2, warm: bool = True) -> float:
     """Of as many calls as fit the budget. With several, the first is left out as a warm-up."""
-    times = []
+    times, budget = [], budget * float(os.environ.get("RACE_REPEATS", 1))
     while sum(times) < budget and len(times) < 300:
         started = time.perf_counter()
         call()
