@@ -32,8 +32,8 @@ PEERS = {
 
 def median_seconds(call, budget: float = 2, warm: bool = True) -> float:
     """Of as many calls as fit the budget. With several, the first is left out as a warm-up."""
-    times, budget = [], budget * float(os.environ.get("RACE_REPEATS", 1))
-    while sum(times) < budget and len(times) < 300:
+    times, share = [], float(os.environ.get("RACE_REPEATS", 1))
+    while sum(times) < budget and sum(times[warm:]) < share * budget and len(times) < 300:
         started = time.perf_counter()
         call()
         times.append(time.perf_counter() - started)
