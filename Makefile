@@ -59,5 +59,5 @@ bench: peers
 	$(BIN)/python -m benchmarks.serving $(if $(QUICK),--quick)
 
 bench-quality: peers
-	for name in automl graph narratives language_model sites falls drift scale dashboard; \
+	for name in learning automl graph narratives language_model sites falls drift scale dashboard; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done

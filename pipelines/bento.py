@@ -11,6 +11,8 @@ from siterisk.errors import SiteriskError, quoted
 from siterisk.predictor import open_predictor
 from siterisk.registry import open_registry
 from siterisk.registry.versions import Registry, Version
+from siterisk.store.stores import Stores
+from siterisk.withdrawals import require_clean
 from siterisk.workspace import Workspace
 
 _ENTRY = '''"""Serves the bundles beside this file."""
@@ -35,6 +37,9 @@ def build_bento(
         raise SiteriskError("No model has a champion to build with. Run `siterisk train`.")
     if len({one.name for one in chosen}) < len(chosen):
         raise SiteriskError("A bento holds one version of a model. Name each model once.")
+    stores = Stores(workspace)
+    for one in chosen:
+        require_clean(stores, one)
     with TemporaryDirectory() as folder:
         # BentoML takes only what lies in this folder.
         context = Path(folder)

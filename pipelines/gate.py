@@ -1,26 +1,27 @@
 """The gate: whether a new version may become champion."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from siterisk.arrays import Floats
+from siterisk.arrays import Floats, Mask
 from siterisk.errors import SiteriskError, UnavailableError
-from siterisk.identity import row_identities
+from siterisk.identity import digest, row_identities
 from siterisk.predictor import Predictor, open_predictor
 from siterisk.registry.versions import Version
 from siterisk.settings import Policy
 from siterisk.store.decisions import Action
-from training.contract import Training
+from training.contract import Rows, Training
 from training.preparation import Prepared
-from training.scores import CLEAR_LEAD, lead
+from training.scores import lead
 
-FEWEST_ROWS = 20
-# In standard errors, one-sided: 99.5% for the search's more hopeful figure.
-_VALIDATION_LEAD = 2.58
-# Labels are few and their answers come from part of the rows, so only a clear loss counts.
-_CLEARLY_WORSE = 2.0
+FEWEST_ROWS, FEWEST_LABELS = 20, 5
+# How sure the gate must be that a version is worse: in standard errors, and in total excess loss,
+# counted in trivial answers. Standard errors alone mislead on few rows, or without the rare class.
+# Labels are screened and mostly help, so they get more benefit of the doubt than other changes.
+_SURE_WITH_LABELS, _SURE_OTHERWISE, _UNMISTAKABLE = (2.0, 5.0), (1.28, 2.0), (3.0, 10.0)
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Verdict:
     doubts: list[str] = field(default_factory=list)  # what only a person can settle
     findings: list[str] = field(default_factory=list)
     evidence: dict[str, Any] = field(default_factory=dict)
+    is_unmistakably_worse: bool = False
 
     @property
     def action(self) -> Action:
@@ -38,7 +40,7 @@ class Verdict:
 
     @property
     def reasons(self) -> list[str]:
-        return self.failures + self.doubts + self.findings
+        return list(dict.fromkeys(self.failures + self.doubts + self.findings))
 
     def check(self, passed: bool, finding: str) -> None:
         (self.findings if passed else self.failures).append(finding)
@@ -48,10 +50,11 @@ def judge(
     candidate: Version,
     prepared: Prepared,
     training: Training,
+    champion: Version | None,
     rivals: list[Version],
     policy: Policy,
 ) -> Verdict:
-    """`rivals` are the champion, then the best earlier ones. This process has trained nothing."""
+    """The champion is among `rivals` unless it has to go. This process has trained nothing."""
     try:
         predictor = open_predictor(candidate.bundle)
     except UnavailableError:
@@ -60,13 +63,13 @@ def judge(
         return Verdict(failures=[f"It does not reload: {error}"])
     gate = _Gate(candidate, predictor, prepared, training, policy)
     gate.verdict.failures += predictor.misbehaviour()
-    gate.against_baseline()
-    for place, rival in enumerate(rivals):
-        gate.against(rival, is_champion=place == 0)
+    gate.against_baseline(is_first=champion is None)
+    for rival in rivals:
+        gate.against(rival, is_champion=rival == champion)
     if policy.approval:
         gate.verdict.doubts.append("The policy asks for a person's approval.")
-    # The versions that the next candidate must also match, so that small losses cannot add up.
-    gate.verdict.evidence["best_versions"] = sorted({number for _, number in gate.best.values()})
+    # The next candidate must also match the best so far, so that small losses cannot add up.
+    gate.verdict.evidence["best_versions"] = [gate.best[1]]
     return gate.verdict
 
 
@@ -79,30 +82,44 @@ class _Gate:
         training: Training,
         policy: Policy,
     ) -> None:
-        self.predictor, self.prepared = predictor, prepared
+        self.candidate, self.predictor, self.prepared = candidate, predictor, prepared
         self.training, self.policy = training, policy
-        self.holdout = prepared.yardstick
-        self.losses = predictor.losses(self.holdout.table, self.holdout.labels)
+        self.places, self.rows, self.is_filed, self.is_current = prepared.evidence()
+        self.losses, self.gravest = self._losses(predictor, self.rows)
+        self.is_validated = predictor.bundle.manifest.validated
         self.verdict = Verdict(evidence={"comparisons": []})
-        self.best = dict.fromkeys(["data rows", "gravest rows"], (1.0, candidate.number))
+        self.best = (1.0, candidate.number)
 
-    def against_baseline(self) -> None:
-        if not len(self.holdout):
-            ahead = self.training.lead_over_baseline
+    @cached_property
+    def trivial_loss(self) -> float:
+        labels = (self.rows or self.prepared.rows).labels
+        return float(self.predictor.baseline_losses(labels).mean()) + 1e-12
+
+    @staticmethod
+    def _losses(predictor: Predictor, rows: Rows) -> tuple[Floats, Floats | None]:
+        if not len(rows):
+            return np.zeros(0), None
+        asked = (rows.table, rows.labels)
+        return predictor.losses(*asked), predictor.gravest_losses(*asked)
+
+    def against_baseline(self, is_first: bool) -> None:
+        ahead = f"{self.training.lead_over_baseline:.1f} standard errors in cross-validation"
+        if not len(self.rows):
             self.verdict.findings.append(
-                f"Beats the trivial answer by {ahead:.1f} standard errors in cross-validation."
-                if self.predictor.bundle.manifest.validated
+                f"Beats the trivial answer by {ahead}."
+                if self.is_validated
                 else "It is unvalidated: no real labels show that it beats the trivial answer."
             )
             return
-        trivial = self.predictor.baseline_losses(self.holdout.labels)
-        ahead = lead(trivial - self.losses)
-        beats = ahead >= CLEAR_LEAD or (
-            ahead > 0 and self.training.lead_over_baseline >= _VALIDATION_LEAD
+        ours = self.losses[self.is_filed]
+        trivial = self.predictor.baseline_losses(self.rows.where(self.is_filed).labels)
+        figures = self._record("baseline", "data rows", ours, trivial)
+        claim = "Beats" if self.is_validated else "Does not clearly beat"
+        # Beside a champion it is enough that it never displaces a validated one.
+        self.verdict.check(
+            self.is_validated or not is_first,
+            f"{claim} the trivial answer: {figures}, and a lead of {ahead}.",
         )
-        claim = "Beats" if beats else "Does not clearly beat"
-        figures = self._record("baseline", "data rows", self.losses, trivial)
-        self.verdict.check(beats, f"{claim} the trivial answer: {figures}.")
 
     def against(self, rival: Version, is_champion: bool) -> None:
         title = f"{'the' if is_champion else 'an earlier'} champion (version {rival.number})"
@@ -113,65 +130,76 @@ class _Gate:
         except SiteriskError as error:
             self.verdict.findings.append(f"Not compared with {title}, which is broken: {error}")
             return
-        if other.bundle.manifest.validated and not self.predictor.bundle.manifest.validated:
+        if faults := other.misbehaviour():
+            self.verdict.findings.append(
+                f"Not compared with {title}, which misbehaves. {faults[0]}"
+            )
+            return
+        if other.bundle.manifest.validated and not self.is_validated:
             self.verdict.failures.append(f"An unvalidated version never displaces {title}.")
         try:
-            if len(self.holdout):
-                self._on_data_rows(rival.number, other, title)
-            if is_champion:
-                self._on_labels(rival, other, title)
+            if len(self.rows):
+                self._on_holdout(rival, other, title)
+            elif is_champion:
+                self._on_new_labels(rival, other, title)
         except SiteriskError as error:
             notes = self.verdict.doubts if is_champion else self.verdict.findings
             notes.append(f"Cannot be compared with {title}: {error}")
 
-    def _on_data_rows(self, number: int, other: Predictor, title: str) -> None:
-        prepared, identities = self.prepared, self.holdout.identities
+    def _unseen_by(self, other: Predictor) -> Mask:
+        identities, trained = self.rows.identities, other.bundle.trained_identities
         if not _same_identity(self.predictor, other):
             # It knows its training rows by its own columns.
-            identities = row_identities(other.schema, prepared.rows.table)[prepared.yardstick_rows]
-        unseen = ~np.isin(identities, other.bundle.trained_identities())
-        if unseen.sum() < min(FEWEST_ROWS, len(unseen)):
-            raise SiteriskError(f"only {unseen.sum()} rows are new to both.")
-        rows = self.holdout.where(unseen)
-        ours, theirs = self.losses[unseen], other.losses(rows.table, rows.labels)
-        groups = {"data rows": (np.ones(len(rows), bool), self.policy.tolerance)}
-        gravest = self.predictor.is_gravest(rows.labels)
-        if gravest is None:
-            self.verdict.findings.append("The gravest class is not known, so it was not judged.")
-        elif gravest.sum() < FEWEST_ROWS:
-            self.verdict.findings.append(f"Too few gravest rows ({gravest.sum()}) to judge them.")
-        else:
-            groups["gravest rows"] = (gravest, self.policy.gravest_tolerance)
-        for group, (chosen, tolerance) in groups.items():
-            ratio = float(theirs[chosen].mean() / (ours[chosen].mean() + 1e-12))
-            self.best[group] = min(self.best[group], (ratio, number))
-            holds = ratio * (1 + tolerance) >= 1 - 1e-9
-            claim = "No worse than" if holds else "Worse than"
-            figures = self._record(number, group, ours[chosen], theirs[chosen])
-            self.verdict.check(holds, f"{claim} {title}: {figures}; tolerance {tolerance:.1%}.")
+            identities = row_identities(other.schema, self.prepared.rows.table)[self.places]
+        # A bundle without `tuned_on` trained on every label, and recorded each under this name.
+        as_labels = np.array([digest(f"added {one}") for one in identities.tolist()], np.uint64)
+        return ~np.isin(identities, trained) & ~np.isin(as_labels, trained)
 
-    def _on_labels(self, champion: Version, other: Predictor, title: str) -> None:
-        prepared, rows = self.prepared, self.prepared.rows
-        new = rows.from_expert & ~np.isin(
-            prepared.label_identities, other.bundle.trained_identities()
+    def _on_holdout(self, rival: Version, other: Predictor, title: str) -> None:
+        unseen = self._unseen_by(other)
+        if (count := (unseen & self.is_current).sum()) < min(FEWEST_ROWS, self.is_current.sum()):
+            raise SiteriskError(f"only {count} rows are new to both.")
+        theirs, gravest = self._losses(other, self.rows.where(unseen))
+        ours, filed, current = self.losses[unseen], self.is_filed[unseen], self.is_current[unseen]
+        ratio = theirs[current].mean() / (ours[current].mean() + 1e-12)
+        self.best = min(self.best, (ratio, rival.number))
+        groups = {} if np.array_equal(filed, current) else {"data rows and labels": current}
+        # The file's rows also count alone, so that no flood of labels can outvote them.
+        if filed.sum() >= FEWEST_ROWS or not groups:
+            groups = {"data rows": filed} | groups
+        for on, rows in groups.items():
+            self._compare(rival, title, on, ours[rows], theirs[rows], self.policy.tolerance)
+            if self.gravest is not None and gravest is not None:
+                losses = (self.gravest[unseen][rows], gravest[rows])
+                on = f"{on}, for the gravest class against the rest"
+                self._compare(rival, title, on, *losses, self.policy.gravest_tolerance)
+
+    def _on_new_labels(self, champion: Version, other: Predictor, title: str) -> None:
+        """With no holdout, the only answers that owe nothing to a label are those out of fold."""
+        rows, marks = self.prepared.rows, self.prepared.label_identities
+        new = rows.from_expert & ~np.isin(marks, other.bundle.trained_identities)
+        if new.sum() >= FEWEST_LABELS and _same_identity(self.predictor, other):
+            ours, labelled = np.array(self.training.expert_losses), rows.where(new)
+            theirs, tolerance = other.losses(labelled.table, labelled.labels), self.policy.tolerance
+            self._compare(
+                champion, title, "new labels", ours[new[rows.from_expert]], theirs, tolerance
+            )
+
+    def _compare(
+        self, rival: Version, title: str, on: str, ours: Floats, theirs: Floats, tolerance: float
+    ) -> None:
+        """It fails only by a loss that both matters and is more than chance."""
+        is_within = ours.mean() <= (1 + tolerance) * theirs.mean() + 1e-9
+        sureness = np.array([lead(ours - theirs), (ours - theirs).sum() / self.trivial_loss])
+        only_labels = rival.lineage.setup == self.candidate.lineage.setup
+        holds = is_within or any(sureness < (_SURE_WITH_LABELS if only_labels else _SURE_OTHERWISE))
+        claim = (
+            "No worse than" if is_within else "Not clearly worse than" if holds else "Worse than"
         )
-        if not new.any():
-            return
-        if champion.lineage.label_count and not _same_identity(self.predictor, other):
-            self.verdict.findings.append("The columns changed, so the labels were not compared.")
-            return
-        losses = np.zeros(len(rows))
-        losses[rows.from_expert & ~prepared.holdout] = self.training.expert_losses
-        if (held := new & prepared.holdout).any():
-            corrected = rows.where(held)
-            losses[held] = self.predictor.losses(corrected.table, corrected.labels)
-        labelled = rows.where(new)
-        ours, theirs = losses[new], other.losses(labelled.table, labelled.labels)
-        excess = ours - (1 + self.policy.tolerance) * theirs
-        holds = len(excess) < 5 or lead(excess) < _CLEARLY_WORSE
-        claim = "Not clearly worse than" if holds else "Worse than"
-        figures = self._record(champion.number, "new labels", ours, theirs)
-        self.verdict.check(holds, f"{claim} {title}: {figures}.")
+        self.verdict.check(
+            holds, f"{claim} {title}: {self._record(rival.number, on, ours, theirs)}."
+        )
+        self.verdict.is_unmistakably_worse |= not holds and all(sureness >= _UNMISTAKABLE)
 
     def _record(self, against: int | str, on: str, ours: Floats, theirs: Floats) -> str:
         loss, other = round(float(ours.mean()), 6), round(float(theirs.mean()), 6)

@@ -7,17 +7,21 @@ from typing import Any
 from siterisk.errors import ConflictError
 from siterisk.predictor import open_predictor
 from siterisk.registry import open_registry
-from siterisk.registry.versions import Version
+from siterisk.registry.versions import Registry, Version
 from siterisk.store.decisions import Action, Decision
+from siterisk.store.rulings import RELEASE, SET_ASIDE, Cause, Ruling
 from siterisk.store.stores import Stores
+from siterisk.withdrawals import require_clean
 
 GATE = "gate"
 
 
 class Promotions:
-    def __init__(self, stores: Stores, name: str, job_id: str | None = None) -> None:
+    def __init__(
+        self, stores: Stores, name: str, job_id: str | None = None, registry: Registry | None = None
+    ) -> None:
         self.stores, self.name, self._job_id = stores, name, job_id
-        self.registry = open_registry(stores.workspace)
+        self.registry = registry or open_registry(stores.workspace)
 
     @property
     def log(self) -> list[Decision]:
@@ -47,9 +51,42 @@ class Promotions:
         return decision
 
     def _apply(self, decision: Decision) -> None:
+        self._rule_on_labels(decision)
         if decision.action.makes_champion:
             self.registry.set_champion(self.name, decision.version)
         self.stores.decisions.mark_applied(decision)
+
+    def _rule_on_labels(self, decision: Decision) -> None:
+        """Or the next run would bring back what was turned down, or drop what was chosen."""
+        version, before = decision.version, decision.evidence.get("from")
+        if before is None:
+            return
+        versions = {one.number: one for one in self.registry.versions(self.name)}
+        own, earlier = (
+            versions[at].label_ids if at in versions else set() for at in (version, before)
+        )
+
+        def set_aside(ids: set[int], cause: Cause, reason: str) -> None:
+            ruling = Ruling(
+                self.name, SET_ASIDE, decision.who, reason, wants_run=cause is Cause.GATE
+            )
+            self.stores.rulings.set_aside(ruling, ids, cause)
+
+        if decision.action is Action.REJECTED:
+            blamed = self.stores.labels.ids(self.name, reviewer=decision.evidence["blamed"])
+            set_aside(blamed & own - earlier, Cause.GATE, f"They made version {version} worse.")
+        elif decision.action is Action.DECLINED:
+            set_aside(
+                own - earlier, Cause.DECISION, f"Version {version} added them, and was declined."
+            )
+        else:
+            if version < before:
+                reason = f"Version {before} held them, and was rolled back."
+                set_aside(earlier - own, Cause.DECISION, reason)
+            ruling = Ruling(
+                self.name, RELEASE, decision.who, f"Version {version} holds them.", wants_run=False
+            )
+            self.stores.rulings.release(ruling, own, [Cause.GATE, Cause.DECISION])
 
     def succession(self) -> list[Decision]:
         """The promotions that stand, oldest first. A rollback strikes out those after its own."""
@@ -62,59 +99,114 @@ class Promotions:
                     standing.pop()
         return standing
 
-    def rivals(self) -> list[Version]:
-        """The champion, then the best of those before it."""
-        if (champion := self.registry.champion(self.name)) is None:
-            return []
-        promotions = [one for one in self.succession() if one.version == champion.number]
-        best = set(promotions[-1].evidence.get("best_versions", [])) if promotions else set()
-        versions = self.registry.versions(self.name)
-        return [champion, *(one for one in versions if one.number in best - {champion.number})]
-
-    def promote(self, number: int | None, who: str, reason: str | None, force: bool) -> Decision:
-        with self.locked():
-            if number is None:
-                number = self._awaiting_approval()
-            open_predictor(self.registry.version(self.name, number).bundle)
-            champion = self.registry.champion(self.name)
-            if champion and champion.number == number:
-                raise ConflictError(f"Version {number} is already the champion of {self.name}.")
-            verdicts = [one for one in self.log if one.version == number and one.who == GATE]
-            passed = bool(verdicts) and verdicts[-1].action is not Action.REJECTED
-            if not passed and not force:
-                cause = verdicts[-1].reasons[0] if verdicts else "It has not been judged."
-                raise ConflictError(
-                    f"Version {number} did not pass the gate. {cause} "
-                    "To promote it all the same, add `--force`."
-                )
-            # A person who overrules the gate also frees later versions from the earlier bounds.
-            best = verdicts[-1].evidence.get("best_versions", []) if passed else []
-            evidence = {"from": champion and champion.number, "best_versions": best}
-            reasons = [reason or ("Approved." if passed else "Promoted against the gate.")]
-            return self.decide(
-                number, Action.PROMOTED, who, reasons, evidence | {"forced": not passed}
-            )
-
-    def _awaiting_approval(self) -> int:
-        if number := self.stores.decisions.candidate(self.name):
-            return number
-        raise ConflictError(
-            f"No version of {self.name} awaits approval. Name one: "
-            f"`siterisk promote {self.name} VERSION`. `siterisk status {self.name}` lists them."
+    def unwanted_labels(self) -> set[int]:
+        """Those that people have withdrawn or set aside. A version that holds any is no rival."""
+        labels = self.stores.labels
+        return labels.withdrawn(self.name) | labels.set_aside(
+            self.name, Cause.PERSON, Cause.DECISION
         )
 
-    def rollback(self, who: str, reason: str | None) -> Decision:
+    def rivals(self) -> list[Version]:
+        """The latest champion without unwanted labels, then the best of those before it."""
+        if (champion := self.registry.champion(self.name)) is None:
+            return []
+        versions = {one.number: one for one in self.registry.versions(self.name)}
+        unwanted, promotions = self.unwanted_labels(), self.succession()
+
+        def clean(numbers: list[int]) -> Iterator[Version]:
+            found = (versions[number] for number in numbers if number in versions)
+            return (one for one in found if not (unwanted and one.label_ids & unwanted))
+
+        line = [champion.number]
+        for promotion in reversed(promotions):
+            line.append(promotion.version)
+            if promotion.evidence.get("forced"):
+                break  # whoever overruled the gate wants nothing from before it
+        if (first := next(clean(line), None)) is None:
+            return []
+        own = [one.evidence for one in promotions if one.version == first.number]
+        best = own[-1].get("best_versions", []) if own else []
+        return [first, *clean([number for number in best if number != first.number])]
+
+    def promote(
+        self, number: int | None, who: str, reason: str | None, force: bool, seen: int | None = None
+    ) -> Decision:
+        """`seen` is the champion that the person means to replace."""
         with self.locked():
-            champion = self.registry.champion(self.name)
-            earlier = [one.version for one in self.succession()]
-            while champion and earlier and earlier[-1] == champion.number:
-                earlier.pop()
-            if champion is None or not earlier:
+            champion, number = (
+                self._champion(seen),
+                number or self.stores.decisions.required_candidate(self.name),
+            )
+            version = self.registry.version(self.name, number)
+            open_predictor(version.bundle)
+            if champion and champion.number == number:
+                raise ConflictError(f"Version {number} is already the champion of {self.name}.")
+            require_clean(self.stores, version)
+            own = [one for one in self.log if one.version == number]
+            verdicts = [one for one in own if one.who == GATE]
+            if (objection := self._objection(number, own, verdicts)) and not force:
+                raise ConflictError(f"{objection} To promote it all the same, add `--force`.")
+            # A person who overrules the gate also frees later versions from the earlier bounds.
+            best = [] if objection else verdicts[-1].evidence.get("best_versions", [])
+            evidence = {"from": champion and champion.number, "best_versions": best}
+            reasons = [reason or ("Promoted against the gate." if objection else "Approved.")]
+            return self.decide(
+                number, Action.PROMOTED, who, reasons, evidence | {"forced": bool(objection)}
+            )
+
+    def _objection(self, number: int, own: list[Decision], verdicts: list[Decision]) -> str | None:
+        if not verdicts or verdicts[-1].action is Action.REJECTED:
+            cause = verdicts[-1].reasons[0] if verdicts else "It has not been judged."
+            return f"Version {number} did not pass the gate. {cause}"
+        if own[-1].action is Action.DECLINED:
+            return f"{own[-1].who} declined version {number}."
+        if (
+            not own[-1].action.makes_champion
+            and self.stores.decisions.candidate(self.name) != number
+        ):
+            return f"Version {number} is superseded. See `siterisk status {self.name}`."
+        return None
+
+    def decline(self, number: int | None, who: str, reason: str | None) -> Decision:
+        with self.locked():
+            waiting, champion = (
+                self.stores.decisions.required_candidate(self.name),
+                self.registry.champion(self.name),
+            )
+            if number not in (None, waiting):
+                raise ConflictError(f"Version {waiting} awaits approval, not version {number}.")
+            inputs = self.registry.version(self.name, waiting).lineage.inputs
+            evidence = {"from": champion.number if champion else 0, "from_inputs": inputs}
+            return self.decide(waiting, Action.DECLINED, who, [reason or "Declined."], evidence)
+
+    def _champion(self, seen: int | None) -> Version | None:
+        champion = self.registry.champion(self.name)
+        if seen is not None and (champion and champion.number) != seen:
+            now = f"version {champion.number} is" if champion else "there is none"
+            raise ConflictError(
+                f"Version {seen} is not the champion of {self.name}; {now}. Nothing was changed. "
+                "Look at the versions again."
+            )
+        return champion
+
+    def rollback(self, who: str, reason: str | None, seen: int | None = None) -> Decision:
+        with self.locked():
+            champion, withdrawn = self._champion(seen), self.stores.labels.withdrawn(self.name)
+            versions = {one.number: one for one in self.registry.versions(self.name)}
+            line = [versions[one.version] for one in self.succession() if one.version in versions]
+            earlier = [one for one in reversed(line) if one != champion]
+            target = next((one for one in earlier if not one.label_ids & withdrawn), None)
+            if champion is None or target is None:
+                lack = "earlier champion" + " without withdrawn labels" * bool(earlier)
                 raise ConflictError(
-                    f"{self.name} has no earlier champion. `siterisk status {self.name}` lists "
-                    "its versions, and `siterisk promote` serves any of them."
+                    f"{self.name} has no {lack}. `siterisk status {self.name}` lists its "
+                    "versions, and `siterisk promote` serves one."
                 )
-            open_predictor(self.registry.version(self.name, earlier[-1]).bundle)
+            open_predictor(target.bundle)
             reasons = [reason or f"Rolled back from version {champion.number}."]
+            for passed in earlier[: earlier.index(target)]:
+                reasons.append(
+                    f"Version {passed.number} holds withdrawn labels, so it was passed over."
+                )
             evidence = {"from": champion.number, "from_inputs": champion.lineage.inputs}
-            return self.decide(earlier[-1], Action.ROLLED_BACK, who, reasons, evidence)
+            return self.decide(target.number, Action.ROLLED_BACK, who, reasons, evidence)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pipelines.intake import usable_labels
 from pipelines.lineage import git_state, lineage_of
 from pipelines.processes import dvc_repro
 from pipelines.promotion import Promotions
@@ -13,6 +14,7 @@ from siterisk.params import read_entries, write_model
 from siterisk.settings import ModelSettings
 from siterisk.store.decisions import Action, Decision
 from siterisk.store.stores import Stores
+from siterisk.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -22,30 +24,34 @@ class Trained:
 
 
 def train_model(stores: Stores, name: str, settings: ModelSettings) -> Trained:
-    workspace, promotions = stores.workspace, Promotions(stores, name)
+    promotions = Promotions(stores, name)
     stores.policies.set(name, settings.policy)
-    with (
-        promotions.training(),
-        workspace.lock("dvc", waiting_for="another siterisk command"),
-    ):
+    with promotions.training():
+        return train_in(stores.workspace, promotions, settings)
+
+
+def train_in(workspace: Workspace, promotions: Promotions, settings: ModelSettings) -> Trained:
+    """The caller holds the model's training lock."""
+    stores, name = promotions.stores, promotions.name
+    with workspace.lock("dvc", waiting_for="another siterisk command"):
         data_file(workspace, name)
         if stores.is_shared:
             require_remote(workspace)
             promotions.registry.experiment(name)  # so that an outage or a clash shows first
         if not {"data", "train"} <= read_entries(workspace)[name].keys():
             write_model(workspace, name, settings)  # DVC refuses a missing section
-        labels = stores.labels.standing(name)
-        write_labels(workspace.snapshot(name), labels)
+        with promotions.locked():
+            champion, through = promotions.registry.champion(name), stores.labels.latest_id()
+        write_labels(workspace.snapshot(name), usable_labels(stores, name, champion, through))
         dvc_repro(workspace.root, f"train@{name}", meanwhile=lambda: get_ready(promotions))
         lineage = lineage_of(workspace, name)
         if standing := standing_verdict(promotions, lineage):
             return Trained(standing, is_new=False)
         if stores.is_shared:
             push_data(workspace, name)
-        decision = release(
-            promotions, workspace, lineage.model_copy(update=git_state(workspace, name))
-        )
+        origin = git_state(workspace, name) if workspace == stores.workspace else {}
+        decision = release(promotions, workspace, lineage.model_copy(update=origin))
         # The settings may be what failed, so a rejection leaves the labels to a retraining run.
-        if labels and decision.action is not Action.REJECTED:
-            stores.intakes.record(name, labels[-1]["id"])
+        if through and decision.action is not Action.REJECTED:
+            stores.intakes.record(name, through)
         return Trained(decision, is_new=True)

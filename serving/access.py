@@ -24,7 +24,7 @@ _LEAST_ROLE = {
     ),
     **dict.fromkeys(["", "docs.json", "schema.json", "static_content"], "client"),
     **dict.fromkeys(["feedback", "uploads", "register", "review", "windows"], "expert"),
-    **dict.fromkeys(["status", "report", "retraining", "GET jobs"], "expert"),
+    **dict.fromkeys(["status", "report", "retraining", "GET jobs", "GET labels"], "expert"),
 }
 
 

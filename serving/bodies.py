@@ -37,5 +37,13 @@ class Feedback(Section):
     reviewer: Name = "anonymous"
 
 
+class Sheet(Section):
+    model: str
+    upload: str
+    """The id of an uploaded spreadsheet of labels."""
+    reviewer: Name | None = None
+    """Who labelled the rows that name no one. By default, the caller."""
+
+
 class SignIn(Section):
     key: str | None

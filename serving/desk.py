@@ -11,7 +11,6 @@ from serving.models import ServedModels
 from serving.monitor import Monitor
 from siterisk.errors import SiteriskError, UnavailableError
 from siterisk.store.queue import RetrainingQueue
-from siterisk.store.served import record_key
 from siterisk.store.stores import Stores
 
 
@@ -19,7 +18,7 @@ class Desk:
     def __init__(self, stores: Stores, models: ServedModels) -> None:
         self.stores, self._models = stores, models
         self.queue, self.access = RetrainingQueue(stores), Access(stores.keys)
-        self.logbook, self.monitor = Logbook(stores), Monitor(stores, models)
+        self.logbook, self.monitor = Logbook(stores, models), Monitor(stores, models)
 
     def take(self, feedback: Feedback) -> dict[str, Any]:
         """Stores the labels, and queues a retraining run when enough are waiting."""
@@ -40,9 +39,10 @@ class Desk:
         self.logbook.flush()
         if not (days := self.stores.policies.get(name).log_days):
             self.stores.served.trim(name, days)
-        labelled = {record_key(label["record"]) for label in self.stores.labels.standing(name)}
-        waiting, items = self.stores.served.waiting(name, labelled, count)
-        return {"waiting": waiting, "items": items, "log_days": days}
+        if count:
+            self.logbook.answer_again(self._models.get(name))
+        items = self.stores.served.waiting(name, count) if count else []
+        return {"waiting": self.stores.served.count_waiting(name), "items": items, "log_days": days}
 
     def windows(self, name: str, each_site: int) -> dict[str, Any]:
         self.logbook.flush()

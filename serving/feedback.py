@@ -1,15 +1,20 @@
 """Checks experts' labels against the model that they are for."""
 
+import numpy as np
+
 from serving.bodies import Label
+from siterisk.cases import case_of
 from siterisk.errors import RecordError, SiteriskError
+from siterisk.identity import record_keys
 from siterisk.predictor import Predictor
 from siterisk.store.labels import NewLabel
 
 
 def checked_labels(predictor: Predictor, labels: list[Label]) -> list[NewLabel]:
-    """In their stored form, each with the model's own answer."""
+    """In their stored form, each with its case and the model's own answer."""
+    schema, by_content = predictor.schema, predictor.content_is_identity
     try:
-        table = predictor.schema.clean(predictor.table([label.record for label in labels]))
+        table = schema.clean(predictor.table([label.record for label in labels]))
     except RecordError as error:
         message = str(error).replace(
             f"records[{error.record}]", f"labels[{error.record}].record", 1
@@ -21,12 +26,23 @@ def checked_labels(predictor: Predictor, labels: list[Label]) -> list[NewLabel]:
             verdicts.append(predictor.check_label(given.label))
         except SiteriskError as error:
             raise RecordError(f"labels[{index}].label: {error}", index, "label") from None
-    parts = zip(
-        table.records(), verdicts, labels, predictor.own_labels(table, verdicts), strict=True
+    keys, ids, answers = (
+        record_keys(schema, table),
+        schema.ids(table),
+        predictor.own_labels(table, verdicts),
     )
+    trained = np.isin(np.array(keys, np.uint64), predictor.bundle.trained_identities)
     return [
         NewLabel(
-            record, verdict, given.key, given.prediction_id, own, predictor.agrees(verdict, own)
+            record,
+            verdicts[at],
+            given.key,
+            given.prediction_id,
+            answers[at],
+            predictor.agrees(verdicts[at], answers[at]),
+            case_of(keys[at], bool(ids[at]), given.prediction_id, by_content),
+            predictor.question(verdicts[at]),
+            bool(trained[at] and (ids[at] or by_content)),
         )
-        for record, verdict, given, own in parts
+        for at, (record, given) in enumerate(zip(table.records(), labels, strict=True))
     ]

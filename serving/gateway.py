@@ -28,6 +28,7 @@ from siterisk.errors import (
 from siterisk.limits import MAX_BODY_BYTES
 
 log = getLogger(__name__)
+CALLER = "siterisk.caller"  # in a request's scope: its key's name, if any
 _INSTANT_BYTES = 32 * 1024
 
 
@@ -80,6 +81,7 @@ class Gateway:
             name, (status, body) = "", error_reply(error)
         else:
             if not is_ours:
+                scope[CALLER] = caller
                 await self._app(scope, receive, send)
                 return
             name, (status, body) = await self._post(operation, headers, receive, caller)

@@ -150,6 +150,7 @@ def _describe(name: str, model: Model) -> dict[str, Any]:
         "version": model.version,
         "trained_on": model.trained_on,
         "validated": predictor.bundle.manifest.validated,
+        "content_is_identity": predictor.content_is_identity,
         "operations": list(predictor.operations),
         "record_schema": predictor.schema.model_dump(),
         "label_schema": predictor.label_schema(),

@@ -4,12 +4,17 @@ from pathlib import Path
 from typing import Any
 
 from serving.desk import Desk
+from serving.label_sheets import import_sheet, log_columns
 from siterisk.errors import ConflictError
+from siterisk.labelling import overview, rule
+from siterisk.model import Model
 from siterisk.registry import open_registry
 from siterisk.status import known_models, status
-from siterisk.store.jobs import JobRequest
+from siterisk.store.jobs import Choice, JobRequest
 from siterisk.store.uploads import Upload
 from siterisk.tables.cells import commonest_spellings, tidy
+from siterisk.tables.table import Table
+from siterisk.tables.writing import Columns
 from siterisk.workspace import check_model_name
 
 _LISTED_VALUES = 12
@@ -39,6 +44,24 @@ class Office:
             columns.append({"name": name, "different": len(values), "values": listed})
         return {"id": upload_id, "name": table.source, "rows": len(table), "columns": columns}
 
+    def labels(
+        self, model: Model, reviewer: str | None, before: int | None, count: int
+    ) -> dict[str, Any]:
+        return overview(self._stores, model.predictor, reviewer, before, count)
+
+    def label_log(self, name: str) -> Columns:
+        return log_columns(self._stores.labels.history(known_models(self._stores, name)[0]))
+
+    def import_sheet(self, model: Model, sheet: Table, reviewer: str) -> dict[str, Any]:
+        accepted, passed_over = import_sheet(self._stores, model, sheet, reviewer)
+        run_id = self.queue.request_if_due(model.name)
+        return {"accepted": accepted, "passed_over": passed_over, "retraining": run_id}
+
+    def rule(self, action: str, choice: Choice) -> dict[str, Any]:
+        known_models(self._stores, choice.model)
+        changed = rule(self._stores, action, choice)
+        return {"labels": changed, "retraining": self.queue.request_if_due(choice.model)}
+
     def request(self, job: JobRequest) -> dict[str, Any]:
         if job.action == "train" and job.upload:
             self.uploads.find(job.upload)
@@ -48,6 +71,11 @@ class Office:
                 )
         else:
             known_models(self._stores, job.model)
+        # Or a job that waits, or is sent twice, would act on a version that nobody has seen.
+        if job.action == "rollback" and not (job.version or job.champion):
+            job.version = self._registry.required_champion(job.model).number
+        elif job.action in ("promote", "decline") and not job.version:
+            job.version = self._stores.decisions.required_candidate(job.model)
         if job.action != "retrain":
             return self.queue.run(self.queue.request_job(job))
         self._registry.required_champion(job.model)

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 from anyio import to_thread
@@ -14,18 +13,17 @@ from serving.access import COOKIE, UnknownCallerError
 from serving.api import Api, TooLargeError
 from serving.bodies import SignIn
 from serving.gateway import WrongTypeError, error_reply, parse_body, read_body
+from serving.label_routes import as_excel, label_routes
 from siterisk.errors import NotFoundError, SiteriskError
 from siterisk.limits import MAX_UPLOAD_BYTES
 from siterisk.results import risk_register
 from siterisk.settings import validated
 from siterisk.store.uploads import Upload
-from siterisk.tables.writing import write_table
 
 Reply = dict[str, Any]
 _DASHBOARD = Path(__file__).with_name("dashboard")
 _PAGE_RULES = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
 _REPORT_RULES = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_EXCEL = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
 def other_routes(api: Api) -> FastAPI:
@@ -65,6 +63,8 @@ def other_routes(api: Api) -> FastAPI:
         """Served answers that need review and have no label, the most informative first."""
         return api.desk.review(api.models.get(model).name, count)
 
+    app.include_router(label_routes(api))
+
     @app.get("/windows")
     def windows(model: str, each_site: Annotated[int, Query(ge=1, le=104)] = 1) -> Reply:
         """The latest windows that were served for each site."""
@@ -91,10 +91,7 @@ def other_routes(api: Api) -> FastAPI:
     def register(model: str, upload: str) -> Response:
         """An uploaded list of hazards as a ranked risk register, in Excel."""
         columns = risk_register(api.models.get(model), api.uploaded_table(upload, {}), {})
-        with TemporaryDirectory() as folder:
-            write_table([columns], path := Path(folder, "register.xlsx"))
-            headers = {"content-disposition": f'attachment; filename="{path.name}"'}
-            return Response(path.read_bytes(), media_type=_EXCEL, headers=headers)
+        return as_excel(columns, "register.xlsx")
 
     @app.get("/session")
     def session(request: Request) -> Reply:

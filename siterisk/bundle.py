@@ -35,6 +35,7 @@ class Manifest(BaseModel):
     record_schema: RecordSchema
     trained_on: dict[str, Any]  # the file, its rows and class shares: named beside every result
     validated: bool = True  # whether real labels show that it beats the trivial answer
+    tuned_on: int | None = None  # the rows that there were when its search last ran
     files: dict[str, str] = {}  # SHA-256 by path
     checks: list[Check] = []
 
@@ -83,6 +84,7 @@ class Bundle:
     def digest(self) -> str:
         return sha256((self.folder / MANIFEST).read_bytes()).hexdigest()
 
+    @cached_property
     def trained_identities(self) -> Identities:
         """Hashes of the rows and labels that this model learned from."""
         return np.load(self.folder / _TRAINED_ON, allow_pickle=False)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from secrets import token_hex
 from typing import Any, Self
 
 import httpx
@@ -20,6 +21,7 @@ class Client:
     ) -> None:
         headers = {"authorization": f"Bearer {key.strip()}"} if key else {}
         self._http = httpx.Client(base_url=url, timeout=timeout, headers=headers)
+        self._unconfirmed: dict[int, str] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -43,14 +45,33 @@ class Client:
         return self._call("/suggest", {"model": model, "options": options})["predictions"]
 
     def feedback(
-        self, model: str, records: Any, labels: Sequence[Any], reviewer: str = "anonymous"
+        self,
+        model: str,
+        records: Any,
+        labels: Sequence[Any],
+        reviewer: str = "anonymous",
+        prediction_ids: Sequence[str] | None = None,
     ) -> dict[str, Any]:
-        """Stores one label for each record, all or none."""
+        """Stores one label for each record, all or none. A call that failed is safe to repeat."""
         rows, labels = _as_text(records), list(labels)
-        if len(rows) != len(labels):
-            raise SiteriskError(f"{len(rows)} records came with {len(labels)} labels. Pair them.")
-        pairs = [{"record": row, "label": label} for row, label in zip(rows, labels, strict=True)]
-        return self._call("/feedback", {"model": model, "labels": pairs, "reviewer": reviewer})
+        answers: list[Any] = [None] * len(rows) if prediction_ids is None else list(prediction_ids)
+        for given, noun in ((labels, "labels"), (answers, "prediction ids")):
+            if len(rows) != len(given):
+                raise SiteriskError(
+                    f"{len(rows)} records came with {len(given)} {noun}. Pair them."
+                )
+        # Equal calls may be about other accidents, so only a failed one's keys are used again.
+        call = hash(json.dumps([model, reviewer, rows, labels, answers], default=to_text))
+        stem = self._unconfirmed.pop(call, None) or token_hex(12)
+        items = [
+            {"record": row, "label": label, "prediction_id": answer, "key": f"{stem}-{at}"}
+            for at, (row, label, answer) in enumerate(zip(rows, labels, answers, strict=True))
+        ]
+        try:
+            return self._call("/feedback", {"model": model, "labels": items, "reviewer": reviewer})
+        except BaseException:
+            self._unconfirmed[call] = stem
+            raise
 
     def models(self) -> list[dict[str, Any]]:
         return self._call("/models")["models"]

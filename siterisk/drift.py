@@ -73,6 +73,18 @@ class Column(BaseModel):
     def trained(self, values: Sequence[Value]) -> "Column":
         return self.model_copy(update={"rows": len(values), "counts": self.count(values)})
 
+    def singles_out(self, values: Sequence[Value]) -> bool:
+        """Whether nearly all of these share a category or a word that was rare in training."""
+        if self.type == "number":
+            return False
+        known, is_text = [one for one in values if one is not None], self.type == "text"
+        found: Counter[Any] = Counter(chain(*map(_words, known)) if is_text else known)
+        trained, rare = dict(zip(self.bins, self.counts, strict=False)), 0.1 if is_text else 0.25
+        return any(
+            count >= 0.9 * len(values) and trained.get(mark, 0) < rare * self.rows
+            for mark, count in found.items()
+        )
+
     def compare(self, counts: Sequence[int], rows: int) -> dict[str, Any]:
         """The distance is 0 for the same shares and 1 for no overlap, less what chance adds."""
         then, now = np.array(self.counts) / self.rows, np.array(counts) / rows

@@ -14,7 +14,7 @@ Identities = NDArray[np.uint64]
 
 # Rows with equal inputs share a side in fours. A row exported twice cannot leak across,
 # yet a combination that hundreds of accidents share is not withheld from training whole.
-_COPIES_KEPT_TOGETHER = 4
+COPIES_KEPT_TOGETHER = 4
 
 
 def digest(text: str) -> int:
@@ -34,13 +34,18 @@ def record_keys(schema: RecordSchema, table: Table) -> list[int]:
     ]
 
 
+def copy_identity(key: int, copy: int) -> int:
+    """Of the row without an id that has so many with its inputs before it."""
+    block = copy // COPIES_KEPT_TOGETHER
+    return digest(f"{key}/{block}") if block else key
+
+
 def row_identities(schema: RecordSchema, table: Table) -> Identities:
     copies: Counter[int] = Counter()
     identities = []
     for key, record_id in zip(record_keys(schema, table), schema.ids(table), strict=True):
-        block = 0 if record_id else copies[key] // _COPIES_KEPT_TOGETHER
+        identities.append(key if record_id else copy_identity(key, copies[key]))
         copies[key] += 1
-        identities.append(digest(f"{key}/{block}") if block else key)
     return np.array(identities, dtype=np.uint64)
 
 

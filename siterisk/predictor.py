@@ -7,11 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from siterisk.arrays import Floats, Mask
+from siterisk.arrays import Floats
 from siterisk.bundle import Bundle
 from siterisk.drift import Profile
 from siterisk.errors import SiteriskError
 from siterisk.frames import flat_columns
+from siterisk.habits import Chances
 from siterisk.kinds import kind_named
 from siterisk.schema import Field
 from siterisk.settings import Section, validated
@@ -28,6 +29,8 @@ class Predictor(ABC):
     instant: ClassVar[bool] = False
     # Operations that answer for groups of the records, so those must all come at once.
     grouped: ClassVar[frozenset[str]] = frozenset()
+    # True where equal records are one case, as texts are. Equal factors make no accidents one.
+    content_is_identity: ClassVar[bool] = False
     libraries: ClassVar[tuple[str, ...]] = ()  # what it imports beyond what every kind needs
     reload_tolerance: ClassVar[float] = 1e-4
 
@@ -57,6 +60,11 @@ class Predictor(ABC):
     def own_labels(self, table: Table, labels: Sequence[Any]) -> list[Any]:
         """Its own answer to what each label answers, in a label's form."""
 
+    @staticmethod
+    def question(label: Any) -> str:
+        """What a label answers, where a case can have several that stand side by side."""
+        return ""
+
     def agrees(self, label: Any, own: Any) -> bool:
         return bool(label == own)
 
@@ -68,9 +76,13 @@ class Predictor(ABC):
     def baseline_losses(self, labels: Sequence[Any]) -> Floats:
         """The same for the trivial answer, which does not look at the record."""
 
-    def is_gravest(self, labels: Sequence[Any]) -> Mask | None:
-        """Which labels are of the gravest class, or None where no class is known to be."""
+    def gravest_losses(self, table: Table, labels: Sequence[Any]) -> Floats | None:
+        """The same for telling the gravest class from the rest, where that is another question."""
         return None
+
+    def chances(self, table: Table, labels: Sequence[Any]) -> list[Chances | None]:
+        """For screening reviewers. None where it cannot say what a careful one would choose."""
+        return [None] * len(labels)
 
     def misbehaviour(self) -> list[str]:
         """What it gets wrong among cases that need no label. The gate rejects it for any."""
@@ -119,6 +131,12 @@ class Predictor(ABC):
     def predict_columns(self, table: Table, options: Mapping[str, Any]) -> dict[str, list[Any]]:
         """`predict` for a file or a DataFrame. A kind may know a quicker way to it."""
         return flat_columns(self.answer("predict", table, options))
+
+    def marked(self, columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
+        """Such a way must say as much as `answer` does."""
+        if self.bundle.manifest.validated:
+            return columns
+        return columns | {"unvalidated": [True] * len(columns["prediction"])}
 
     def table(self, records: Sequence[Mapping[str, Any]], operation: str = "predict") -> Table:
         return Table.from_records(records, self.required(operation))

@@ -55,7 +55,7 @@ class TrainSettings(Section):
     """Cross-validation folds."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Same seed and inputs, same model."""
-    label_weight: float = Field(3, gt=0)
+    label_weight: float = Field(1, gt=0)
     """An expert's label counts as this many rows."""
 
 
@@ -69,15 +69,17 @@ class Policy(Section):
     shadow: bool = True
     """While a version awaits approval, run it beside the champion."""
     tolerance: float = Field(0.01, ge=0)
-    """Share by which the loss may exceed the champion's."""
+    """Share by which the loss may exceed the champion's, however sure that is."""
     gravest_tolerance: float = Field(0.05, ge=0)
-    """The same, on the gravest class."""
+    """The same, for telling the gravest class from the rest."""
     log_days: int = Field(30, ge=0, le=3_650)
     """Days that served answers are kept for review; 0 keeps none."""
+    sample_share: float = Field(0.05, ge=0, le=1)
+    """Share of all answers that go to review at random, to measure the live accuracy."""
 
     @property
     def gate_rules(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"retrain_after", "log_days", "shadow"})
+        return self.model_dump(exclude={"retrain_after", "log_days", "shadow", "sample_share"})
 
 
 class ModelSettings(Section):

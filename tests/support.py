@@ -17,6 +17,7 @@ import psutil
 import pytest
 from ruamel.yaml import YAML
 
+from benchmarks.loop import Loop
 from pipelines.processes import child_environment
 from siterisk.deployment import keep_embedded
 from siterisk.kinds import model_settings
@@ -77,6 +78,14 @@ def fit(
     job = prepared.job(folder / "bundle", folder / "study", parent)
     train_bundle("injury", settings, prepared, job, folder / "report")
     return load(job.bundle)
+
+
+def started(folder, rows, policy=None, **data):
+    """A severity model's loop in this process, with its first version as champion."""
+    entry = {"kind": "severity", "data": {"target": "severity"} | data, "train": QUICK}
+    loop = Loop(folder, entry | {"policy": policy or {}}, write_rows(folder / "rows.csv", rows))
+    assert loop.run().action == "promoted"
+    return loop
 
 
 def wait_for(condition, seconds=180):

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import siterisk
-from pipelines.label_sheets import log_columns, sheet_labels
 from serving.bodies import Label
 from serving.feedback import checked_labels
+from serving.label_sheets import log_columns, sheet_labels
 from siterisk.frames import flat_columns
 from siterisk.identity import row_identities, side_keys
 from siterisk.kinds import KINDS
@@ -81,7 +81,7 @@ def test_it_beats_the_trivial_answer_on_rows_that_it_never_saw_or_admits_that_no
         side_keys(predictor.schema, table, identities) / 2.0**64
         < predictor.bundle.settings.data.holdout
     )
-    assert np.array_equal(np.isin(identities, predictor.bundle.trained_identities()), ~held)
+    assert np.array_equal(np.isin(identities, predictor.bundle.trained_identities), ~held)
 
 
 def test_labels_go_to_a_spreadsheet_and_come_back_the_same(case, tmp_path):
@@ -90,10 +90,11 @@ def test_labels_go_to_a_spreadsheet_and_come_back_the_same(case, tmp_path):
         predictor, [Label(record=row, label=case.label) for row in case.rows[:5]]
     )
     stored = {"id": 1, "at": "", "reviewer": "a", "version": 1, "retracted_by": None}
+    stored |= {"standing": True, "aside": ""}
     write_table([log_columns([vars(label) | stored for label in labels])], tmp_path / "log.xlsx")
     assert sheet_labels(predictor, read_table(tmp_path / "log.xlsx"), [], "b") == (
         {"a": labels},
-        [],
+        {},
     )
 
 

@@ -86,9 +86,11 @@ def test_the_fall_risk_page(empty):
 
 def test_the_pages_that_start_from_a_trained_model(workspace, tmp_path):
     write_rows(workspace / "hazards.xlsx", [row | {"likelihood": "rare"} for row in accidents(5)])
+    write_rows(workspace / "reviewed.xlsx", accidents(5, seed=1))
     dvc, mlflow = blocks("workspace.md")
     backup = blocks("deployment.md")[-1].splitlines()
     script = [*blocks("severity.md"), *blocks("access.md"), dvc.replace("=60", "=3"), mlflow]
+    script += blocks("labels.md")
     workspace.run("sh", "-ec", "".join([*script, backup[0]]), env=GIT_IDENTITY)
     assert len(workspace.status()["versions"]) == 2 and (workspace / "register.xlsx").exists()
     Folder(tmp_path).run("git", "clone", workspace.path, "clone")

@@ -62,7 +62,7 @@ def test_add_train_predict_serve_label_and_retrain(tmp_path):
         flip = {"Fatal": "Nonfatal", "Nonfatal": "Fatal"}
         flood = [{"record": row, "label": flip[row[TARGET]]} for row in rows[:1_500]]
         run = server.ended(server.post("/feedback", labels=flood).json()["retraining"])
-        assert (run["outcome"], run["version"]) == ("rejected", 3)
+        assert (run["outcome"], run["version"]) == ("unchanged", 2)
         assert server.predict(rows[0])["version"] == 2
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from training.contract import Job, trainer_for
 from training.preparation import Prepared
 from training.profiling import write_profile
 from training.report import write_report
-from training.scores import CLEAR_LEAD
+from training.scores import FEWEST_VALIDATED, beats_trivial
 
 
 def train_bundle(
@@ -21,20 +22,35 @@ def train_bundle(
 ) -> None:
     shutil.rmtree(job.bundle, ignore_errors=True)
     job.bundle.mkdir(parents=True)
-    trainer, rows = trainer_for(settings), prepared.training_side
+    trainer, rows, parent = trainer_for(settings), prepared.training_side, job.parent
+    tuned_on = size = len(rows) + sum(map(len, prepared.aside.values()))
+    if parent:
+        before = parent.manifest.tuned_on
+        before = size - int(rows.from_expert.sum()) if before is None else before
+        if size < 2 * max(before, FEWEST_VALIDATED):
+            tuned_on = before
+        else:
+            job = replace(job, parent=None)
     started = time.perf_counter()
     training = trainer.train(rows, job)
     training.fit_seconds = time.perf_counter() - started
+    if parent and not job.parent:
+        training.notes.append("Its data has doubled since the last search, so it was tuned again.")
 
     manifest = Manifest(
         model=name,
         settings=settings.model_dump(exclude={"policy"}),
         record_schema=training.record_schema,
         trained_on={"file": prepared.data.file, "rows": len(rows)} | training.trained_on,
-        validated=bool(prepared.yardstick_rows.any()) or training.lead_over_baseline >= CLEAR_LEAD,
+        tuned_on=tuned_on,
     )
-    bundle = Bundle(job.bundle, manifest)
+    bundle, holdout, gains = Bundle(job.bundle, manifest), prepared.yardstick, np.zeros(0)
     predictor = predictor_for(bundle)
+    if len(holdout):
+        losses = predictor.losses(holdout.table, holdout.labels)
+        gains = predictor.baseline_losses(holdout.labels) - losses
+    did_before = parent is not None and parent.manifest.validated
+    manifest.validated = beats_trivial(gains, training.lead_over_baseline, did_before)
     records = training.record_schema.examples(8)
     answers = predictor.answer("predict", predictor.table(records))
     manifest.checks = [
@@ -44,6 +60,6 @@ def train_bundle(
     seen_labels = prepared.label_identities[~prepared.holdout & prepared.rows.from_expert]
     bundle.seal(np.concatenate([rows.identities, seen_labels]))
 
-    evaluation = trainer.evaluate(predictor, prepared.yardstick, prepared.data)
+    evaluation = trainer.evaluate(predictor, holdout, prepared.data)
     write_report(report, manifest, prepared, training, evaluation)
     shutil.rmtree(job.study, ignore_errors=True)

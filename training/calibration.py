@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from siterisk.arrays import Floats, Indices, Mask, log_losses, softmax
+from siterisk.arrays import Floats, Indices, Mask, log_losses, softmax, wilson_interval
 
 _ONE_SIDED_90 = 1.2816
 
@@ -75,9 +75,7 @@ def review_threshold(confidence: Floats, wrong: Mask, weights: Floats, error_rat
     total = np.cumsum(weights)
     errors = np.cumsum(weights * wrong[order]) / total
     rows = total**2 / np.cumsum(weights**2)
-    z = _ONE_SIDED_90
-    margin = z * np.sqrt(errors * (1 - errors).clip(0) / rows + z**2 / (4 * rows**2))
-    wilson_bound = (errors + z**2 / (2 * rows) + margin) / (1 + z**2 / rows)
+    wilson_bound = wilson_interval(errors, rows, _ONE_SIDED_90)[1]
     ends_a_tie = np.append(confidence[1:] < confidence[:-1], True)
     allowed = np.flatnonzero((wilson_bound <= error_rate) & ends_a_tie)
     # Many sure answers must not carry a toss-up through on their average.

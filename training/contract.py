@@ -99,8 +99,9 @@ class Training(BaseModel):
 
     record_schema: RecordSchema
     trained_on: dict[str, Any]
-    # For each of the experts' rows, in order, the loss of an answer that had not seen it.
-    expert_losses: list[float]
+    # For each of the experts' rows, in order, the loss of an answer that had not seen it. The gate
+    # needs them only of a kind that can be without a holdout.
+    expert_losses: list[float] = []
     # Standard errors by which cross-validation beats the trivial answer.
     lead_over_baseline: float
     trials: list[TrialRecord] = []
@@ -159,10 +160,6 @@ class Trainer(ABC):
     def verdict(self, label: Any, prediction: Any) -> Any:
         """What a stored label says, given the answer that its reviewer had before them."""
         return label
-
-    def question(self, label: Any) -> str:
-        """What a label answers, where a record can have several that stand side by side."""
-        return ""
 
     @abstractmethod
     def settle(self, data: DataSet, verdicts: list[Any]) -> Any:

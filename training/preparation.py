@@ -4,21 +4,20 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from siterisk.arrays import Mask
+from siterisk.arrays import Indices, Mask
 from siterisk.bundle import Bundle
 from siterisk.errors import SiteriskError
-from siterisk.identity import Identities, digest, in_holdout, record_keys, row_identities, side_keys
-from siterisk.schema import RecordSchema
+from siterisk.identity import Identities, in_holdout, row_identities, side_keys
 from siterisk.settings import ModelSettings
 from siterisk.tables.reading import read_table
 from siterisk.tables.table import Table
 from training.contract import DataSet, Job, Rows, Trainer, trainer_for
+from training.labelled import Case, FileRows, settled_cases
 
 FEWEST_HOLDOUT_ROWS = 2
 FEWEST_USEFUL_HOLDOUT_ROWS = 20
@@ -49,6 +48,19 @@ class Prepared:
         rows = self.rows.where(self.yardstick_rows)
         rows.labels = [self.recorded[row] for row in np.flatnonzero(self.yardstick_rows)]
         return rows
+
+    def evidence(self) -> tuple[Indices, Rows, Mask, Mask]:
+        """The holdout for the gate: its places, its rows, and which are the file's and current.
+
+        A row that an expert has labelled is there twice, with the file's label and with theirs.
+        """
+        filed = np.flatnonzero(self.yardstick_rows)
+        labelled = np.flatnonzero(self.holdout & self.rows.from_expert)
+        places, rows = np.append(filed, labelled), self.rows
+        labels = [self.recorded[row] for row in filed] + [rows.labels[row] for row in labelled]
+        is_filed, from_expert = np.arange(len(places)) < len(filed), rows.from_expert[places]
+        held = Rows(rows.table.take(places.tolist()), labels, rows.identities[places], ~is_filed)
+        return places, held, is_filed, ~(is_filed & from_expert)
 
     def job(self, bundle: Path, study: Path, parent: Bundle | None = None) -> Job:
         return Job(self.data, self.aside, bundle, study, parent)
@@ -158,79 +170,47 @@ def prepare(
     rows = Rows(cleaned, list(recorded), identities, np.zeros(len(recorded), bool))
     unmarked = np.zeros(len(recorded), np.uint64)
     prepared = Prepared(data, rows, recorded, holdout, unmarked, found.aside)
-    _take_labels(prepared, _settled(trainer, data, labels))
-    if schema.text and len(rows) > len(recorded):
-        # A label on a text of the holdout must not bring that text into training.
-        added = side_keys(schema, rows.table, rows.identities)[len(recorded) :]
-        prepared.holdout[len(recorded) :] = np.isin(added, sides[holdout])
+    if cases := settled_cases(trainer, data, labels):
+        _take_cases(prepared, cases, roles.holdout)
     return prepared
 
 
-@dataclass
-class _Settled:
-    record: dict[str, str]
-    label: Any
+def _take_cases(prepared: Prepared, cases: list[Case], share: float) -> None:
+    """A case that is one of the file's rows corrects it. Any other becomes a row of its own."""
+    rows, schema = prepared.rows, prepared.data.record_schema
+    file = None if all(case.has_id for case in cases) else FileRows(schema, rows, prepared.holdout)
+    named = np.array([case.key for case in cases if case.has_id], np.uint64)
+    with_id = defaultdict(list)
+    for row in np.flatnonzero(np.isin(rows.identities, named)).tolist():
+        with_id[int(rows.identities[row])].append(row)
+    added: list[Case] = []
+    unnamed: list[Case] = []
+    for case in cases:
+        own = with_id[case.key] if case.has_id else []
+        if file and case.is_content and schema.text and not case.has_id:
+            equal = file.with_inputs.get(case.key, [])
+            own = [row for row in equal if case.answers_as(prepared.recorded[row])]
+        for row in own:
+            rows.labels[row], prepared.label_identities[row] = case.label, case.mark
+        if not own:
+            (added if case.has_id else unnamed).append(case)
+    identities = [case.key for case in added]
+    if file:
+        new = file.without_copies(unnamed)
+        if copies := len(unnamed) - len(new):
+            prepared.data.notes.append(f"{copies:,} labels repeat the file's own rows; not used.")
+        added, identities = added + new, identities + file.identities(new)
 
-
-def _settled(trainer: Trainer, data: DataSet, labels: list[dict[str, Any]]) -> dict[int, _Settled]:
-    """One label for each record, by its key. A reviewer's latest verdict stands."""
-    schema = data.record_schema
-    records: dict[int, dict[str, str]] = {}
-    verdicts: dict[int, dict[str, Any]] = defaultdict(dict)
-    unusable = 0
-    read = cache(lambda text: _read_record(schema, json.loads(text)))
-    for label in labels:
-        found = read(json.dumps(label["record"]))
-        verdict = trainer.verdict(label["label"], label.get("prediction"))
-        if found is None or trainer.settle(data, [verdict]) is None:
-            unusable += 1
-            continue
-        key, record = found
-        if question := trainer.question(verdict):
-            key = digest(f"{key} {question}")
-        records[key] = record
-        verdicts[key].pop(label["reviewer"], None)
-        verdicts[key][label["reviewer"]] = verdict
-    if unusable:
-        data.notes.append(f"{unusable:,} labels no longer fit the columns or levels; not used.")
-    return {
-        key: _Settled(record, trainer.settle(data, list(verdicts[key].values())))
-        for key, record in records.items()
-    }
-
-
-def _read_record(schema: RecordSchema, record: dict[str, str]) -> tuple[int, dict[str, str]] | None:
-    table = Table.from_records([record], required=())
-    # A label may be older than a column.
-    table.columns |= {name: [""] for name in schema.names if table.find(name) is None}
-    try:
-        return record_keys(schema, table)[0], record | schema.clean(table).records()[0]
-    except SiteriskError:
-        return None
-
-
-def _take_labels(prepared: Prepared, settled: dict[int, _Settled]) -> None:
-    """A label that names a row's id corrects that row. Any other adds a row to train on."""
-    rows, id_column = prepared.rows, prepared.data.record_schema.id
-    marks = {
-        key: digest(f"label {key} {json.dumps(one.label).casefold()}")
-        for key, one in settled.items()
-    }
-    named = {key for key, one in settled.items() if id_column and one.record[id_column]}
-    corrected = set()
-    for row in np.flatnonzero(np.isin(rows.identities, np.array(list(named), np.uint64))):
-        key = int(rows.identities[row])
-        rows.labels[row], prepared.label_identities[row] = settled[key].label, marks[key]
-        corrected.add(key)
-    added = [key for key in settled if key not in corrected]
-    for name, cells in rows.table.columns.items():
-        cells += [settled[key].record.get(name, "") for key in added]
+    columns = {name: [case.record.get(name, "") for case in added] for name in rows.table.columns}
+    own_identities = np.array(identities, np.uint64)
+    sides = side_keys(schema, Table(columns, len(added)), own_identities)
+    for name, cells in columns.items():
+        rows.table.columns[name] += cells
     rows.table.length += len(added)
-    rows.labels += [settled[key].label for key in added]
-    # An added row without an id is another accident than the file's row with the same inputs.
-    identities = [key if key in named else digest(f"added {key}") for key in added]
-    rows.identities = np.append(rows.identities, np.array(identities, np.uint64))
-    prepared.holdout = np.append(prepared.holdout, np.zeros(len(added), bool))
-    added_marks = np.array([marks[key] for key in added], np.uint64)
-    prepared.label_identities = np.append(prepared.label_identities, added_marks)
+    rows.labels += [case.label for case in added]
+    rows.identities = np.append(rows.identities, own_identities)
+    held = in_holdout(sides, share) & prepared.holdout.any()
+    prepared.holdout = np.append(prepared.holdout, held)
+    marks = np.array([case.mark for case in added], np.uint64)
+    prepared.label_identities = np.append(prepared.label_identities, marks)
     rows.from_expert = prepared.label_identities != 0

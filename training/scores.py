@@ -10,6 +10,7 @@ from siterisk.arrays import Floats, Indices, Mask
 Score = dict[str, float]
 FEWEST_VALIDATED = 10
 CLEAR_LEAD = 1.28  # in standard errors: 90%, one-sided
+_VALIDATION_LEAD = 2.58  # 99.5%, for the search's more hopeful figure
 _RESAMPLES = 1_000
 
 
@@ -26,6 +27,15 @@ def mean_loss(losses: Floats, baseline_losses: Floats) -> Score:
 def lead(gains: Floats) -> float:
     """The mean in standard errors."""
     return float(gains.mean() / (gains.std() / len(gains) ** 0.5 + 1e-12))
+
+
+def beats_trivial(holdout_gains: Floats, validation_lead: float, did_before: bool) -> bool:
+    """Whether a version is validated. A small holdout may fail to show a lead, but can deny one."""
+    if not len(holdout_gains):
+        return validation_lead >= CLEAR_LEAD
+    ahead = lead(holdout_gains)
+    is_likely = validation_lead >= (CLEAR_LEAD if did_before else _VALIDATION_LEAD)
+    return ahead >= CLEAR_LEAD or (is_likely and ahead > -CLEAR_LEAD)
 
 
 def lead_on_few(gains: Floats, from_expert: Mask) -> float:

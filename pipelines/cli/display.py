@@ -8,8 +8,12 @@ from siterisk.store.decisions import Action, Decision
 from training.contract import DataSet
 
 
+def printable(text: object) -> str:
+    return "".join(filter(str.isprintable, str(text)))
+
+
 def aligned(rows: Sequence[Sequence[object]]) -> str:
-    cells = [["".join(filter(str.isprintable, str(cell))) for cell in row] for row in rows]
+    cells = [list(map(printable, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
@@ -31,9 +35,10 @@ def decided(decision: Decision) -> str:
         Action.PROMOTED: f"version {version} is the champion",
         Action.ROLLED_BACK: f"version {version} is the champion again",
         Action.REJECTED: f"version {version} was rejected",
-        Action.AWAITING_APPROVAL: f"version {version} awaits `siterisk promote {name}`",
+        Action.AWAITING_APPROVAL: f"version {version} awaits `siterisk promote {name} {version}`",
+        Action.DECLINED: f"version {version} was declined",
     }[decision.action]
-    return "\n  ".join([f"{name}: {headline}.", *decision.reasons])
+    return "\n  ".join([f"{name}: {headline}.", *map(printable, decision.reasons)])
 
 
 def scores(metrics: dict[str, Any], most: int = 2) -> str:
@@ -65,12 +70,21 @@ def model_status(model: dict[str, Any]) -> str:
     for one in model["decisions"][-5:]:
         action = "rolled back to" if one["action"] is Action.ROLLED_BACK else one["action"]
         lines.append(f"  {one['at']} {one['who']}: {action} version {one['version']}")
-        lines += [f"    {reason}" for reason in one["reasons"]]
+        lines += [f"    {printable(reason)}" for reason in one["reasons"]]
     lines += [f"  {run_line(run)}" for run in reversed(model["runs"][:5])]
     return "\n".join(lines)
 
 
 def _watched(model: dict[str, Any]) -> Iterator[str]:
+    if count := model["withdrawn_in_champion"]:
+        yield f"The champion still holds {count:,} withdrawn labels. A retraining run replaces it."
+    for one in model["labels_set_aside"]:
+        yield f"{one['labels']:,} labels are set aside. {printable(one['reason'])}"
+    if live := model["live_accuracy"]:
+        yield (
+            f"Live accuracy: {live['value']:.0%} ({live['low']:.0%} to {live['high']:.0%}), on "
+            f"{live['labels']:,} answers drawn at random since {live['since']}."
+        )
     if weeks := model["agreement"][-4:]:
         agreed, labels = (sum(week[part] for week in weeks) for part in ("agreed", "labels"))
         yield f"Experts agreed with {agreed:,} of {labels:,} answers since {weeks[0]['week']}."
@@ -100,3 +114,64 @@ def _version_row(version: dict[str, Any]) -> tuple[object, ...]:
     commit = (lineage["commit"] or "")[:8] + ("+edits" if lineage["uncommitted_changes"] else "")
     origin = (lineage["data_hash"][:8], commit, lineage["label_count"])
     return (version["version"], version["state"], *origin, scores(version["scores"], most=1))
+
+
+def ruling_line(ruling: dict[str, Any]) -> str:
+    done = {
+        "retract": "retracted",
+        "erase": "erased",
+        "set-aside": "set aside",
+        "release": "released",
+    }
+    return printable(
+        f"{ruling['who']} {done[ruling['action']]} {ruling['labels']:,} labels. {ruling['reason']}"
+    ).strip()
+
+
+def label_overview(found: dict[str, Any]) -> str:
+    def share(part: dict[str, int]) -> str:
+        return f"{part['agreed'] / part['of']:.0%} of {part['of']:,}" if part["of"] else "-"
+
+    def brief(record: dict[str, str]) -> str:
+        return quoted(", ".join(filter(None, record.values())))
+
+    reviewers = [
+        (
+            one["reviewer"],
+            f"{one['labels']:,}",
+            share(one["with_others"]),
+            share(one["with_model"]),
+            " ".join(f"{part['labels']:,}: {part['reason']}" for part in one["set_aside"])
+            or "none",
+        )
+        for one in found["reviewers"]
+    ]
+    cases = [
+        (
+            brief(case["record"]),
+            "; ".join(
+                f"{one['reviewer']}: {one['label']} (id {one['id']})" for one in case["labels"]
+            ),
+        )
+        for case in found["disagreements"]
+    ]
+    labels = [
+        (one["id"], one["at"], one["reviewer"], one["label"], one["state"], brief(one["record"]))
+        for one in found["labels"]
+    ]
+    sections: list[tuple[str, tuple[str, ...], list[Any]]] = [
+        (
+            "Reviewers",
+            ("NAME", "LABELS", "AGREES WITH OTHERS", "WITH THE MODEL", "SET ASIDE"),
+            reviewers,
+        ),
+        (f"Reviewers disagree on {found['disputed_cases']:,} cases", ("RECORD", "LABELS"), cases),
+        ("Latest labels", ("ID", "TIME", "REVIEWER", "LABEL", "STATE", "RECORD"), labels),
+        (
+            "Latest rulings",
+            ("TIME", "RULING"),
+            [(one["at"], ruling_line(one)) for one in found["rulings"]],
+        ),
+    ]
+    shown = [f"{title}:\n{aligned([header, *rows])}" for title, header, rows in sections if rows]
+    return "\n\n".join(shown) or "There are no such labels."

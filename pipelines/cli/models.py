@@ -1,6 +1,7 @@
 """Commands that make models and choose which version serves."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,8 @@ from siterisk.kinds import KINDS
 from siterisk.workspace import Workspace
 
 if TYPE_CHECKING:
+    from pipelines.promotion import Promotions
+    from siterisk.store.decisions import Decision
     from siterisk.store.stores import Stores
 
 _FURTHER_FILES = ("extra", "notes", "rules", "examples", "factors")
@@ -128,31 +131,52 @@ def status(name: str | None, as_json: bool) -> None:
 
 
 _reason_option = click.option("--reason", help="Why, for the log.")
+_seen_option = click.option(
+    "--from", "seen", metavar="VERSION", type=int, help="Refuse unless this is still the champion."
+)
 
 
 @click.command()
 @click.argument("name")
 @click.argument("version", type=int, required=False)
 @click.option("--force", is_flag=True, help="Even if the gate rejected it.")
+@_seen_option
 @_reason_option
-def promote(name: str, version: int | None, force: bool, reason: str | None) -> None:
+def promote(
+    name: str, version: int | None, force: bool, seen: int | None, reason: str | None
+) -> None:
     """Make a version the champion: by default, the one that awaits approval."""
-    from pipelines.cli import display
-    from pipelines.promotion import Promotions
-
-    promotions = Promotions(open_stores(name), name)
-    say(display.decided(promotions.promote(version, person(), reason, force)))
+    _decide(name, lambda promotions: promotions.promote(version, person(), reason, force, seen))
 
 
 @click.command()
 @click.argument("name")
+@click.argument("version", type=int, required=False)
 @_reason_option
-def rollback(name: str, reason: str | None) -> None:
-    """Go back to the champion before this one."""
+def decline(name: str, version: int | None, reason: str | None) -> None:
+    """Turn down the version that awaits approval, and set aside the labels that it added."""
+    _decide(name, lambda promotions: promotions.decline(version, person(), reason))
+
+
+@click.command()
+@click.argument("name")
+@_seen_option
+@_reason_option
+def rollback(name: str, seen: int | None, reason: str | None) -> None:
+    """Go back to the champion before this one, and set aside the labels that this one added."""
+    _decide(name, lambda promotions: promotions.rollback(person(), reason, seen))
+
+
+def _decide(name: str, act: "Callable[[Promotions], Decision]") -> None:
     from pipelines.cli import display
     from pipelines.promotion import Promotions
 
-    say(display.decided(Promotions(open_stores(name), name).rollback(person(), reason)))
+    stores = open_stores(name)
+    before = stores.rulings.latest(name, 1)
+    say(display.decided(act(Promotions(stores, name))))
+    for ruling in reversed(stores.rulings.latest(name, 2)):
+        if not before or ruling["id"] > before[0]["id"]:
+            say(f"  {display.ruling_line(ruling)}")
 
 
-COMMANDS = [init, add, train, status, promote, rollback]
+COMMANDS = [init, add, train, status, promote, decline, rollback]

@@ -34,12 +34,15 @@ export async function ask(route, model, record, rest = {}) {
   return (await post(route, { model: model.name, records: [record], ...rest })).predictions[0];
 }
 
-export const teach = (model, record, label, answer) =>
-  post("feedback", {
-    model: model.name,
-    reviewer: reviewer(),
-    labels: [{ record, label, prediction_id: answer?.id }],
-  });
+/** Gives the function that sends the label. To call that again stores nothing twice. */
+export function labelling(model, record, label, answer) {
+  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  // A text or a scenario is one case, however often it is asked about.
+  const prediction_id = model.content_is_identity ? undefined : answer?.id;
+  const labels = [{ record, label, prediction_id, key }];
+  const body = { model: model.name, reviewer: reviewer(), labels };
+  return () => post("feedback", body);
+}
 
 export const request = (model, action, rest = {}) =>
   post("jobs", { model, action, who: reviewer(), ...rest });

@@ -1,5 +1,5 @@
 // What several pages show.
-import { get, teach, upload } from "./api.js";
+import { get, labelling, upload } from "./api.js";
 import {
   button,
   card,
@@ -114,11 +114,12 @@ export async function withModel(page, fits, noun, make) {
 /** A place for the outcome of a label, and the function that sends one. */
 export function teacher(model) {
   const outcome = element("div", { "aria-live": "polite" });
-  const send = (record, label, answer, words) =>
-    load(
+  const send = (record, label, answer, words) => {
+    const store = labelling(model, record, label, answer);
+    return load(
       outcome,
       async () => {
-        const reply = await teach(model, record, label, answer);
+        const reply = await store();
         const next = reply.retraining
           ? link("#models", "The model is learning now.")
           : `${count(reply.waiting, "verdict")} so far for its next lesson.`;
@@ -126,6 +127,7 @@ export function teacher(model) {
       },
       { waiting: "Saving…" },
     );
+  };
   return [outcome, send];
 }
 

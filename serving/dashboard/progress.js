@@ -32,12 +32,14 @@ const ACTIONS = {
   train: "Training",
   retrain: "Learning from verdicts",
   promote: "Putting a version in use",
+  decline: "Declining a version",
   rollback: "Going back",
 };
 const OUTCOMES = {
   promoted: "is now in use",
   rejected: "did not pass the checks, and is not used",
   "awaiting approval": "waits for approval",
+  declined: "was declined",
   "rolled back": "is in use again",
   unchanged: "is up to date",
 };

@@ -1,4 +1,4 @@
-import { list, text } from "./dom.js";
+import { element, list, small, text } from "./dom.js";
 import { bar, count, day } from "./parts.js";
 
 const percent = (share) => `${Math.round(share * 100)}%`;
@@ -32,3 +32,23 @@ export function shadowLines({ answers, same, refused, labels, ...agreed }) {
     ],
   ];
 }
+
+export const withdrawnLine = ({ withdrawn_in_champion: held }) =>
+  held > 0 &&
+  element(
+    "div.caution",
+    {},
+    `The version in use still holds ${count(held, "withdrawn verdict")}, until another replaces it.`,
+  );
+
+export const liveAccuracy = (live) =>
+  live && [
+    bar(`On ${count(live.labels, "answer")} drawn at random`, live.value),
+    small(`Likely ${percent(live.low)} to ${percent(live.high)}.`),
+  ];
+
+export const setAside = ({ labels_set_aside: parts }) =>
+  parts.length > 0 && [
+    text("Set aside, and not learned from:"),
+    list(parts.map((one) => `${count(one.labels, "verdict")}. ${one.reason}`)),
+  ];

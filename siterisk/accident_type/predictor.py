@@ -24,6 +24,7 @@ MOST_EXPLAINED_WORDS = 2_000
 class AccidentTypePredictor(ClassPredictor):
     operations: ClassVar[dict[str, type[Section]]] = {"predict": Section, "explain": ExplainOptions}
     class_noun = "type"
+    content_is_identity = True
     libraries = ("tokenizers", "jieba")
     # Another processor rounds a few of the eight-bit activations the other way.
     reload_tolerance = 0.03

@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from siterisk.arrays import Floats, Indices, Mask, log_losses
+from siterisk.arrays import Floats, Indices, last_class_losses, log_losses
 from siterisk.bundle import Bundle
 from siterisk.classes.outcomes import Outcomes
 from siterisk.errors import SiteriskError, quoted, suggest
+from siterisk.habits import Chances
 from siterisk.predictor import Predictor
 from siterisk.tables.cells import category_key, to_text
 from siterisk.tables.table import Table
@@ -59,6 +60,18 @@ class ClassPredictor(Predictor):
     def baseline_losses(self, labels: Sequence[Any]) -> Floats:
         return -np.log(self.outcomes.shares)[self.truth(labels)]
 
-    def is_gravest(self, labels: Sequence[Any]) -> Mask | None:
-        gravest = len(self.outcomes.levels) - 1
-        return self.truth(labels) == gravest if self.outcomes.ordered else None
+    def gravest_losses(self, table: Table, labels: Sequence[Any]) -> Floats | None:
+        if not self.outcomes.ordered or len(self.outcomes.levels) == 2:
+            return None
+        return last_class_losses(self.probabilities(table), self.truth(labels))
+
+    def chances(self, table: Table, labels: Sequence[Any]) -> list[Chances | None]:
+        outcomes, unfamiliar = self.outcomes, self.warnings(table)
+        count = len(outcomes.levels)
+        gravity = np.arange(count, dtype=float) if outcomes.ordered or count == 2 else None
+        shares = np.array(outcomes.shares) if self.bundle.manifest.validated else None
+        pairs = zip(self.probabilities(table), self.truth(labels).tolist(), strict=True)
+        return [
+            None if row in unfamiliar else Chances(*pair, gravity, shares)
+            for row, pair in enumerate(pairs)
+        ]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from safetensors.numpy import load_file
 
-from siterisk.arrays import Floats, Mask
+from siterisk.arrays import Floats
 from siterisk.bundle import Bundle
 from siterisk.fall_risk import ratings
 from siterisk.fall_risk.experience import EXPERIENCE, Experience
@@ -15,6 +15,7 @@ from siterisk.fall_risk.explanation import explain_scenario
 from siterisk.fall_risk.factors import FACTORS, Factors
 from siterisk.fall_risk.network import NETWORK, forward, level_of, risk_of
 from siterisk.fall_risk.settings import SuggestOptions
+from siterisk.habits import Chances
 from siterisk.predictor import Answer, Predictor
 from siterisk.settings import Section, validated
 from siterisk.tables.table import Table
@@ -31,7 +32,7 @@ class FallRiskPredictor(Predictor):
         "explain": Section,
         "suggest": SuggestOptions,
     }
-    instant = True
+    instant = content_is_identity = True
 
     def __init__(self, bundle: Bundle) -> None:
         super().__init__(bundle)
@@ -51,11 +52,7 @@ class FallRiskPredictor(Predictor):
         validated(Section, options, "options")
         columns = self._columns(table)
         columns["warnings"] = list(map("; ".join, columns["warnings"]))
-        return (
-            columns
-            if self.bundle.manifest.validated
-            else columns | {"unvalidated": [True] * len(table)}
-        )
+        return self.marked(columns)
 
     def _columns(self, table: Table) -> dict[str, list[Any]]:
         values = self.schema.parse(table)
@@ -162,8 +159,9 @@ class FallRiskPredictor(Predictor):
     def baseline_losses(self, labels: Sequence[Any]) -> Floats:
         return ratings.rating_losses(self._mean_rating, ratings.as_array(labels))
 
-    def is_gravest(self, labels: Sequence[Any]) -> Mask:
-        return ratings.as_array(labels).prod(axis=1) > 0.75
+    def chances(self, table: Table, labels: Sequence[Any]) -> list[Chances | None]:
+        pairs = zip(self.own_labels(table, labels), labels, strict=True)
+        return [ratings.rating_chances(*ratings.as_array([own, own | one])) for own, one in pairs]
 
     def misbehaviour(self) -> list[str]:
         safest, worst = risk_of(self.weights, np.outer([0, 1], np.ones(len(self.schema.names))))

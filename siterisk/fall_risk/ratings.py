@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from siterisk.arrays import Floats
+from siterisk.arrays import Floats, sigmoid
 from siterisk.errors import SiteriskError, quoted
 from siterisk.fall_risk.factors import Factor
 from siterisk.fall_risk.network import LEVELS
+from siterisk.habits import Chances
 from siterisk.schema import Field
 from siterisk.tables.cells import category_key, to_text
 from siterisk.tables.table import Table
@@ -29,6 +30,7 @@ SCHEMA = {
     ]
 }
 _SLIGHT = 0.02  # finer than anyone rates
+_QUARTERS, _SPREAD = np.array([0.25, 0.5, 0.75]), 0.08
 
 
 def rating_field(name: str) -> Field:
@@ -74,3 +76,12 @@ def as_array(ratings: Sequence[dict[str, Any]]) -> Floats:
 def rating_losses(answers: Floats, ratings: Floats) -> Floats:
     """The mean absolute difference, rounded off so that agreement is no perfect score to defend."""
     return np.hypot(answers - ratings, _SLIGHT).mean(axis=-1)
+
+
+def rating_chances(answer: Floats, rating: Floats) -> Chances:
+    """Over the quarters of both scales, since many experts rate no more finely."""
+    below = sigmoid((_QUARTERS - answer[:, None]) / _SPREAD)
+    by_quarter, steps = np.diff(below, prepend=0, append=1), np.arange(4.0)
+    first, second = np.searchsorted(_QUARTERS, rating)
+    gravity = np.add.outer(steps, steps).ravel()
+    return Chances(np.outer(*by_quarter).ravel(), int(4 * first + second), gravity)

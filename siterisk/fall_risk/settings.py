@@ -12,8 +12,6 @@ class RatingTraining(TrainSettings):
     """Optuna trials."""
     folds: int = Field(20, ge=2, le=20)
     """Cross-validation folds."""
-    label_weight: float = Field(1, gt=0)
-    """An expert's label counts as this many of the file's ratings."""
 
 
 class FallRiskSettings(ModelSettings):

@@ -39,8 +39,13 @@ class Lineage(BaseModel):
     retraining_run: str | None = None
 
     @property
+    def setup(self) -> str:
+        """Equal for two trainings that differ only in their labels."""
+        return f"{self.data_hash}:{self.settings_hash}"
+
+    @property
     def inputs(self) -> str:
-        return f"{self.data_hash}:{self.settings_hash}:{self.labels_hash}"
+        return f"{self.setup}:{self.labels_hash}"
 
     @property
     def fingerprint(self) -> str:
@@ -54,7 +59,7 @@ class Version:
     number: int
     run_id: str
     source: str  # the URI of its MLflow model, which has the other parts beside it
-    tags: dict[str, str]
+    tags: dict[str, str] = field(compare=False)
     registry: "Registry" = field(repr=False, compare=False)
 
     @cached_property
@@ -72,6 +77,17 @@ class Version:
     @property
     def report(self) -> Path:
         return self.part("report") / "report.html"
+
+    @property
+    def kind(self) -> str:
+        return json.loads((self.bundle / "manifest.json").read_bytes())["settings"]["kind"]
+
+    @cached_property
+    def label_ids(self) -> set[int]:
+        """Of the labels that it was made from. A version that has lost its files holds none."""
+        if self.lineage.label_count and (file := self.part("lineage") / "labels.json").exists():
+            return set(json.loads(file.read_bytes()))
+        return set()
 
     def scores(self) -> dict[str, Any]:
         return json.loads((self.part("report") / "metrics.json").read_bytes())

@@ -71,7 +71,8 @@ class SeverityPredictor(ClassPredictor):
         return self._verdicts(table, options).answers()
 
     def predict_columns(self, table: Table, options: Mapping[str, Any]) -> dict[str, list[Any]]:
-        return self._verdicts(table, validated(PredictOptions, options, "options")).columns()
+        checked = validated(PredictOptions, options, "options")
+        return self.marked(self._verdicts(table, checked).columns())
 
     def explain(self, table: Table, options: PredictOptions | ExplainOptions) -> list[Answer]:
         scale = self.outcomes.scale(options.scale)

@@ -1,6 +1,6 @@
 """The site-risk kind's predictor. It answers for each site's windows, or for single notes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from operator import itemgetter
@@ -9,9 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 from safetensors.numpy import load_file
 
-from siterisk.arrays import Floats, Mask, log_losses
+from siterisk.arrays import Floats, last_class_losses, log_losses
 from siterisk.bundle import Bundle
 from siterisk.errors import SiteriskError, quoted
+from siterisk.habits import Chances
 from siterisk.predictor import Answer, Predictor
 from siterisk.schema import Field
 from siterisk.settings import Section
@@ -40,6 +41,7 @@ class SiteRiskPredictor(Predictor):
         "match": Section,
     }
     grouped = frozenset({"predict", "explain"})
+    content_is_identity = True
     libraries = ("tokenizers", "jieba", "faiss-cpu")
     reload_tolerance = 0.05  # another processor rounds a few eight-bit activations the other way
 
@@ -219,43 +221,64 @@ class SiteRiskPredictor(Predictor):
     def label_columns(self) -> dict[str, str]:
         return {name: name for name in ("grade", "level", "accident", "relevant")}
 
-    def _judged(self, table: Table, verdicts: Sequence[Any]) -> list[tuple[Any, float]]:
-        """Its own answer to what each verdict answers, and the loss of that."""
+    @staticmethod
+    def question(label: Any) -> str:
+        return (
+            f"accident {label['accident'].casefold()}" if "accident" in label else next(iter(label))
+        )
+
+    def _judged(self, table: Table, verdicts: Sequence[Any]) -> list[tuple[Any, Floats, int]]:
+        """Its own answer to what each verdict answers, the answers' chances, and the verdict's."""
         cells, calibration, found = table.column(TEXT), self.calibration, []
         graded = [cell for cell, verdict in zip(cells, verdicts, strict=True) if "grade" in verdict]
         by_note = iter(self.read(graded).graded.probabilities)
         for cell, verdict in zip(cells, verdicts, strict=True):
             if "grade" in verdict:
-                shares = next(by_note)
+                shares, chosen = next(by_note), GRADES.index(verdict["grade"])
                 own = {"grade": _grade(shares)}
-                loss = log_losses(shares[None], np.array([GRADES.index(verdict["grade"])]))
             elif "level" in verdict:
                 burden = self.read(labels.window_notes(cell)).graded.weights.sum(keepdims=True)
                 own = {"level": levels.level_of(calibration.score(burden[0]))}
-                shares = levels.level_probabilities(burden, np.array(calibration.cuts))
-                loss = log_losses(shares, np.array([levels.LEVELS.index(verdict["level"])]))
+                shares = levels.level_probabilities(burden, np.array(calibration.cuts))[0]
+                chosen = levels.LEVELS.index(verdict["level"])
             else:
                 similarity = self.library.similarities([cell], [verdict["accident"]])
                 own = verdict | {"relevant": bool(similarity[0] >= calibration.close_above)}
-                relevant = np.array([float(verdict["relevant"])])
-                loss = levels.match_losses(similarity, relevant, calibration.close_above)
-            found.append((own, float(loss[0])))
+                losses = levels.match_losses(similarity, np.arange(2.0), calibration.close_above)
+                shares, chosen = np.exp(-losses), int(verdict["relevant"])
+            found.append((own, shares, chosen))
         return found
 
     def own_labels(self, table: Table, verdicts: Sequence[Any]) -> list[Any]:
-        return [own for own, _ in self._judged(table, verdicts)]
+        return [own for own, *_ in self._judged(table, verdicts)]
 
     def losses(self, table: Table, verdicts: Sequence[Any]) -> Floats:
-        return np.array([loss for _, loss in self._judged(table, verdicts)])
+        return self._each_loss(log_losses, table, verdicts)
+
+    def gravest_losses(self, table: Table, verdicts: Sequence[Any]) -> Floats:
+        return self._each_loss(last_class_losses, table, verdicts)
+
+    def _each_loss(
+        self, loss: Callable[..., Floats], table: Table, verdicts: Sequence[Any]
+    ) -> Floats:
+        judged = self._judged(table, verdicts)
+        return np.array([loss(shares[None], np.array([at]))[0] for _, shares, at in judged])
+
+    def chances(self, table: Table, verdicts: Sequence[Any]) -> list[Chances | None]:
+        """Only of grades. Experts mark mostly the matches and levels that they dispute."""
+        parts = zip(table.column(TEXT), self._judged(table, verdicts), strict=True)
+        return [
+            Chances(shares, chosen, np.arange(len(GRADES), dtype=float))
+            if "grade" in own and not self._cannot_read(text)
+            else None
+            for text, (own, shares, chosen) in parts
+        ]
 
     def baseline_losses(self, verdicts: Sequence[Any]) -> Floats:
         shares = dict(zip(GRADES, self.calibration.grade_shares, strict=True))
         return -np.log(
             [shares.get(one.get("grade"), 0.25 if "level" in one else 0.5) for one in verdicts]
         )
-
-    def is_gravest(self, verdicts: Sequence[Any]) -> Mask:
-        return np.array([one.get("grade") == GRADES[-1] for one in verdicts], bool)
 
     def misbehaviour(self) -> list[str]:
         praise, trivial, grave = self.read([_PRAISE, _TRIVIAL, _GRAVE]).graded.weights

@@ -9,6 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from pydantic_core import to_json
+from sqlalchemy.dialects import postgresql, sqlite
 
 from siterisk.errors import SiteriskError, UnavailableError
 from siterisk.store.tables import REVISION
@@ -28,6 +29,11 @@ def now(days_ago: float = 0) -> str:
 def lock_number(name: str) -> sa.ColumnElement[int]:
     """PostgreSQL's advisory locks go by number."""
     return sa.func.hashtextextended(f"siterisk {name}", 0)
+
+
+def insert_into(table: sa.Table, connection: sa.Connection) -> postgresql.Insert | sqlite.Insert:
+    """An insert that can say what to do on a conflict."""
+    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from siterisk.errors import ConflictError
 from siterisk.settings import Policy
 from siterisk.store.database import Database, now
 from siterisk.store.tables import decisions, policies
@@ -15,6 +16,7 @@ class Action(StrEnum):
     PROMOTED = "promoted"
     REJECTED = "rejected"
     AWAITING_APPROVAL = "awaiting approval"
+    DECLINED = "declined"
     ROLLED_BACK = "rolled back"  # to the decision's version
 
     @property
@@ -82,6 +84,14 @@ class DecisionLog:
             last[0]["version"] if last and last[0]["action"] == Action.AWAITING_APPROVAL else None
         )
 
+    def required_candidate(self, model: str) -> int:
+        if number := self.candidate(model):
+            return number
+        raise ConflictError(
+            f"No version of {model} awaits approval. `siterisk status {model}` lists its "
+            f"versions, and `siterisk promote {model} VERSION` serves one."
+        )
+
 
 class Policies:
     """Each model's policy, copied out of `params.yaml` so that a worker needs no checkout."""
@@ -97,3 +107,6 @@ class Policies:
     def get(self, model: str) -> Policy:
         stored = self._database.scalar(sa.select(policies.c.policy).filter_by(model=model))
         return Policy.model_validate(stored or {})
+
+    def has(self, model: str) -> bool:
+        return self._database.scalar(sa.select(sa.exists().where(policies.c.model == model)))

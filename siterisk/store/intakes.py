@@ -3,19 +3,20 @@
 import sqlalchemy as sa
 
 from siterisk.store.database import Database
-from siterisk.store.labels import NOT_RETRACTED
-from siterisk.store.tables import intakes, labels
+from siterisk.store.label_counts import LabelCounts
+from siterisk.store.tables import intakes, labels, rulings
 
 
 class Intakes:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._counts = database, LabelCounts(database)
 
     def record(self, model: str, through_label: int, run_id: str | None = None) -> None:
         """A run that resumes after a kill replaces its own earlier entry."""
         with self._database.writing() as connection:
             if run_id is not None:
                 connection.execute(intakes.delete().where(intakes.c.run_id == run_id))
+                _meet_rulings(connection, model)
             entry = {"model": model, "run_id": run_id, "through_label": through_label}
             connection.execute(intakes.insert().values(**entry, failed=False))
 
@@ -27,6 +28,7 @@ class Intakes:
             if not connection.execute(failure).rowcount:
                 entry = {"model": model, "run_id": run_id, "through_label": latest}
                 connection.execute(intakes.insert().values(**entry, failed=True))
+                _meet_rulings(connection, model)
 
     def waiting(self, model: str) -> int:
         return self._count_after(model, sa.not_(intakes.c.failed))
@@ -40,7 +42,12 @@ class Intakes:
         return self._database.scalar(query)
 
     def _count_after(self, model: str, counted: sa.ColumnElement[bool]) -> int:
-        last = sa.func.coalesce(sa.func.max(intakes.c.through_label), 0)
-        taken = sa.select(last).where(intakes.c.model == model, counted).scalar_subquery()
-        newer = (labels.c.model == model) & (labels.c.id > taken) & NOT_RETRACTED
-        return self._database.scalar(sa.select(sa.func.count()).select_from(labels).where(newer))
+        taken = (
+            sa.select(sa.func.max(intakes.c.through_label)).filter_by(model=model).where(counted)
+        )
+        return self._counts.after(model, self._database.scalar(taken) or 0)
+
+
+def _meet_rulings(connection: sa.Connection, model: str) -> None:
+    pending = rulings.update().filter_by(model=model, wants_run=True)
+    connection.execute(pending.values(wants_run=False))

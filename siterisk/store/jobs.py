@@ -1,18 +1,22 @@
-"""What the service may ask a worker to do, besides retraining."""
+"""What people may ask to have done: a job for the worker, or a ruling on labels."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from siterisk.settings import Name, Section
 
+Number = Annotated[int, Field(ge=1, lt=2**31)]
+
 
 class JobRequest(Section):
     model: str
-    action: Literal["train", "retrain", "promote", "rollback"]
+    action: Literal["train", "retrain", "promote", "decline", "rollback"]
     who: Name = "anonymous"
-    version: int | None = Field(None, ge=1, lt=2**31)
-    """To promote. By default, the one that awaits approval."""
+    version: Number | None = None
+    """To promote or decline, by default the one that awaits approval; or to roll back from."""
+    champion: Number | None = None
+    """The champion that the caller saw. The job is refused if another has taken its place."""
     force: bool = False
     """Promote it even if the gate rejected it."""
     reason: str | None = Field(None, max_length=1_000)
@@ -23,3 +27,16 @@ class JobRequest(Section):
     """The roles of the upload's columns, as in `params.yaml`."""
     replace: bool = False
     """Let the upload replace the data of a model that exists."""
+
+
+class Choice(Section):
+    """Some of a model's labels."""
+
+    model: str
+    ids: list[Number] = Field([], max_length=100_000)
+    reviewer: Name | None = None
+    """Every label of this reviewer."""
+    version: Number | None = None
+    """Every label that this version holds and the champion does not."""
+    reason: str | None = Field(None, max_length=1_000, pattern=r"^[^\x00]*$")
+    who: Name = "anonymous"

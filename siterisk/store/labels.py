@@ -1,18 +1,23 @@
 """The label store. Labels are appended, and on disk before the call returns."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
+from siterisk.cases import BY_CONTENT, BY_ID, ITS_OWN
 from siterisk.errors import ConflictError, NotFoundError, quoted
 from siterisk.store.database import Database, now
+from siterisk.store.label_counts import change, count, in_parts
+from siterisk.store.rulings import Cause, Ruling, state_of_next
+from siterisk.store.served import record_key, sampled_answers
 from siterisk.store.tables import labels, retractions
 
-NOT_RETRACTED = labels.c.id.not_in(sa.select(retractions.c.label_id))
+Row = dict[str, Any]
+_NOT_RETRACTED = ~sa.exists().where(retractions.c.label_id == labels.c.id)
+# The cases of labels from before revision 0004, which could not know a model's id column.
+_BY_RECORD = f"{BY_CONTENT}record-"
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,9 @@ class NewLabel:
     prediction_id: str | None = None
     prediction: Any = None  # the champion's own answer when the label came
     agreement: bool | None = None
+    case: str | None = None  # None makes it a case of its own
+    question: str = ""
+    trained_on_case: bool = False
 
 
 class LabelStore:
@@ -32,74 +40,119 @@ class LabelStore:
     def add(self, model: str, new: Sequence[NewLabel], reviewer: str, version: int | None) -> int:
         """Stores all or none, and returns how many were not there already."""
         shared = {"model": model, "reviewer": reviewer, "version": version, "at": now()}
-        keys = [label.key for label in new if label.key is not None]
+        rows = [vars(one) | shared | {"record_key": record_key(one.record)} for one in new]
         with self._database.writing() as connection:
-            stored = sa.select(labels).where(labels.c.model == model, labels.c.key.in_(keys))
-            by_key = {row["key"]: dict(row) for row in connection.execute(stored).mappings()}
-            rows = []
-            for label in new:
-                row = vars(label) | shared
-                if label.key is None or by_key.setdefault(label.key, row) is row:
-                    rows.append(row)
-                elif not _repeats(row, by_key[label.key]):
-                    raise ConflictError(
-                        f"The key {quoted(label.key)} already names another label, so nothing "
-                        "was stored. Give each label, and each correction, a key of its own."
-                    )
-            if rows:
+            last = connection.scalar(sa.select(sa.func.max(labels.c.id))) or 0
+            state = state_of_next(connection, model, reviewer) | {"batch": last + 1}
+            for at, row in enumerate(rows):
+                row.update(state, case=row["case"] or f"{ITS_OWN}{last + 1}-{at}")
+            rows = _without_repeated_keys(connection, model, rows)
+            _join_earlier_cases(connection, model, rows)
+            if rows := _superseding(connection, model, reviewer, rows):
                 connection.execute(labels.insert(), rows)
+                count(connection, labels.c.id > last)
         return len(rows)
 
-    def standing(self, model: str) -> list[dict[str, Any]]:
-        """The labels that have not been retracted, oldest first."""
-        query = sa.select(labels).where(labels.c.model == model, NOT_RETRACTED)
+    def standing(self, model: str) -> list[Row]:
+        """Each reviewer's latest label on each case, unless it is retracted. Oldest first."""
+        query = sa.select(labels).where(labels.c.model == model, labels.c.standing)
         return self._database.rows(query.order_by(labels.c.id))
 
-    def weekly_agreement(self, model: str) -> list[dict[str, Any]]:
-        """For each week, how many of its standing labels agreed with the champion of the time."""
-        own = sa.select(sa.func.substr(labels.c.at, 1, 10).label("day"), labels.c.agreement)
-        days = own.where(labels.c.model == model, NOT_RETRACTED).subquery()
-        counts = (
-            sa.func.count().label("labels"),
-            sa.func.count().filter(days.c.agreement).label("agreed"),
-        )
-        weeks: dict[str, Counter[str]] = defaultdict(Counter)
-        for row in self._database.rows(sa.select(days.c.day, *counts).group_by(days.c.day)):
-            day = date.fromisoformat(row.pop("day"))
-            weeks[(day - timedelta(day.weekday())).isoformat()].update(row)
-        return [{"week": week, **weeks[week]} for week in sorted(weeks)]
-
-    def history(self, model: str) -> list[dict[str, Any]]:
+    def history(
+        self,
+        model: str,
+        reviewer: str | None = None,
+        before: int | None = None,
+        most: int | None = None,
+    ) -> list[Row]:
+        """Superseded and retracted labels too, oldest first. `most` keeps the latest."""
         query = sa.select(labels, retractions.c.who.label("retracted_by")).outerjoin(retractions)
-        return self._database.rows(query.where(labels.c.model == model).order_by(labels.c.id))
+        query = query.where(labels.c.model == model).order_by(labels.c.id.desc()).limit(most)
+        if reviewer is not None:
+            query = query.where(labels.c.reviewer == reviewer)
+        if before is not None:
+            query = query.where(labels.c.id < before)
+        return self._database.rows(query)[::-1]
 
-    def retract(
-        self, model: str, who: str, ids: Sequence[int] = (), reviewer: str | None = None
-    ) -> int:
-        """Withdraws these labels, and all of that reviewer's. Returns how many."""
-        chosen = labels.c.id.in_(ids) | (labels.c.reviewer == reviewer)
+    def latest_id(self) -> int:
+        return self._database.scalar(sa.select(sa.func.max(labels.c.id))) or 0
+
+    def ids(self, model: str, given: Sequence[int] = (), reviewer: str | None = None) -> set[int]:
+        """Those given, which must exist, and all of that reviewer's."""
+        query = sa.select(labels.c.id).where(labels.c.model == model)
+        with self._database.reading() as connection:
+            found = {one["id"] for one in _among(connection, query, labels.c.id, given)}
+            for missing in sorted(set(given) - found):
+                raise _no_label(model, missing)
+            return found | set(connection.scalars(query.where(labels.c.reviewer == reviewer)))
+
+    def withdrawn(self, model: str) -> set[int]:
+        """The ids of retracted and erased labels."""
+        query = sa.select(retractions.c.label_id).join(labels).where(labels.c.model == model)
+        with self._database.reading() as connection:
+            return set(connection.scalars(query))
+
+    def set_aside(self, model: str, *causes: Cause) -> set[int]:
+        query = sa.select(labels.c.id).where(labels.c.model == model, labels.c.aside.in_(causes))
+        with self._database.reading() as connection:
+            return set(connection.scalars(query))
+
+    def keep_odds(self, odds: Mapping[int, Row]) -> None:
+        each = labels.update().where(labels.c.id == sa.bindparam("own_id"))
         with self._database.writing() as connection:
-            for label_id in ids:
-                _record_of(connection, model, label_id)
-            return _retract(connection, (labels.c.model == model) & chosen, who)
+            connection.execute(each, [{"own_id": at, "odds": one} for at, one in odds.items()])
+
+    def retract(self, ruling: Ruling, ids: Iterable[int]) -> int:
+        """Returns how many were not retracted already."""
+        with self._database.writing() as connection:
+            return ruling.log(connection, _retract(connection, ruling, ids))
 
     def record(self, model: str, label_id: int) -> dict[str, str]:
         with self._database.reading() as connection:
-            return _record_of(connection, model, label_id)
+            return _label(connection, model, label_id).record
 
-    def erase(self, model: str, who: str, label_id: int) -> int:
-        """Deletes a record's content from every label on it, and retracts them."""
+    def erase(self, ruling: Ruling, label_id: int, same_record_too: bool) -> int:
+        """Deletes the record from every label on its case, and retracts them."""
         with self._database.writing() as connection:
-            record = _record_of(connection, model, label_id)
-            rows = connection.execute(sa.select(labels).where(labels.c.model == model))
-            same_record = labels.c.id.in_([row.id for row in rows if row.record == record])
-            _retract(connection, same_record, who)
-            erased = connection.execute(labels.update().where(same_record).values(record={}))
+            erased = _label(connection, ruling.model, label_id)
+            same = labels.c.case == erased.case
+            if same_record_too and erased.record:
+                same |= labels.c.record_key == erased.record_key
+            same &= labels.c.model == ruling.model
+            ids = connection.scalars(sa.select(labels.c.id).where(same)).all()
+            _retract(connection, ruling, ids)
+            connection.execute(labels.update().where(same).values(record={}, record_key=""))
+            ruling.log(connection, len(ids))
         self._database.purge()
-        return erased.rowcount
+        return len(ids)
 
 
-def _repeats(new: dict[str, Any], stored: dict[str, Any]) -> bool:
+def _among(
+    connection: sa.Connection, query: sa.Select[Any], column: sa.Column[Any], values: Iterable[Any]
+) -> list[Row]:
+    return [
+        dict(row)
+        for part in in_parts(set(values))
+        for row in connection.execute(query.where(column.in_(part))).mappings()
+    ]
+
+
+def _without_repeated_keys(connection: sa.Connection, model: str, rows: list[Row]) -> list[Row]:
+    keys = [row["key"] for row in rows if row["key"] is not None]
+    stored = _among(connection, sa.select(labels).filter_by(model=model), labels.c.key, keys)
+    by_key, kept = {row["key"]: row for row in stored}, []
+    for row in rows:
+        if row["key"] is None or by_key.setdefault(row["key"], row) is row:
+            kept.append(row)
+        elif not _repeats(row, by_key[row["key"]]):
+            raise ConflictError(
+                f"The key {quoted(row['key'])} already names another label, so nothing "
+                "was stored. Give each label, and each correction, a key of its own."
+            )
+    return kept
+
+
+def _repeats(new: Row, stored: Row) -> bool:
     # A later champion may have other inputs, and an erased record has none.
     shared = new["record"].keys() & stored["record"].keys()
     return all(new[part] == stored[part] for part in ("label", "reviewer")) and all(
@@ -107,15 +160,65 @@ def _repeats(new: dict[str, Any], stored: dict[str, Any]) -> bool:
     )
 
 
-def _record_of(connection: sa.Connection, model: str, label_id: int) -> dict[str, str]:
-    query = sa.select(labels.c.record).where(labels.c.model == model, labels.c.id == label_id)
-    if (record := connection.scalar(query)) is None:
-        raise NotFoundError(
-            f"{model} has no label {label_id}. See `siterisk labels export {model}`."
-        )
-    return record
+def _join_earlier_cases(connection: sa.Connection, model: str, rows: list[Row]) -> None:
+    """A migrated label's case gets its present name once a new label shows what that is."""
+    names = {
+        _BY_RECORD + row["record_key"]: row["case"]
+        for row in rows
+        if row["case"].startswith((BY_ID, BY_CONTENT))
+    }
+    query = sa.select(labels.c.case).distinct().filter_by(model=model)
+    for found in _among(connection, query, labels.c.case, names):
+        earlier = labels.update().filter_by(model=model, case=found["case"])
+        connection.execute(earlier.values(case=names[found["case"]]))
 
 
-def _retract(connection: sa.Connection, chosen: sa.ColumnElement[bool], who: str) -> int:
-    rows = sa.select(labels.c.id, sa.literal(who), sa.literal(now())).where(chosen, NOT_RETRACTED)
-    return connection.execute(retractions.insert().from_select(list(retractions.c), rows)).rowcount
+def _superseding(
+    connection: sa.Connection, model: str, reviewer: str, rows: list[Row]
+) -> list[Row]:
+    """Those that say something new. What their reviewer said before no longer stands."""
+    query = sa.select(*labels.c["id", "case", "question", "reviewer", "label", "sampled"])
+    query = query.where(labels.c.model == model, labels.c.standing)
+    stored = _among(connection, query, labels.c.case, (row["case"] for row in rows))
+    own = {(one["case"], one["question"]): one for one in stored if one["reviewer"] == reviewer}
+    counted = {one["case"] for one in stored if one["sampled"]}
+    sampled, kept, superseded = sampled_answers(connection, model), [], []
+    for place, row in {(row["case"], row["question"]): row for row in rows}.items():
+        if before := own.get(place):
+            if before["label"] == row["label"]:
+                continue
+            superseded.append(before["id"])
+            row["sampled"] = before["sampled"]
+        else:  # each sampled answer counts once, by its first reviewer
+            is_drawn = (row["record_key"], row["prediction_id"]) in sampled
+            row["sampled"] = is_drawn and row["case"] not in counted
+        kept.append(row | {"standing": True})
+    change(connection, superseded, standing=False)
+    return kept
+
+
+def _no_label(model: str, label_id: int) -> NotFoundError:
+    return NotFoundError(f"{model} has no label {label_id}. See `siterisk labels list {model}`.")
+
+
+def _label(connection: sa.Connection, model: str, label_id: int) -> sa.Row[Any]:
+    if found := connection.execute(sa.select(labels).filter_by(model=model, id=label_id)).first():
+        return found
+    raise _no_label(model, label_id)
+
+
+def _retract(connection: sa.Connection, ruling: Ruling, ids: Iterable[int]) -> int:
+    """The label that a retracted one had superseded stands again."""
+    query = sa.select(*labels.c["id", "case", "question", "reviewer", "standing"])
+    query = query.where(labels.c.model == ruling.model, _NOT_RETRACTED)
+    if not (found := _among(connection, query, labels.c.id, ids)):
+        return 0
+    by = {"who": ruling.who, "at": now()}
+    connection.execute(retractions.insert(), [by | {"label_id": one["id"]} for one in found])
+    change(connection, (one["id"] for one in found), standing=False)
+    rest = _among(
+        connection, query.order_by(labels.c.id), labels.c.case, (one["case"] for one in found)
+    )
+    latest = {(one["case"], one["question"], one["reviewer"]): one for one in rest}
+    change(connection, (one["id"] for one in latest.values() if not one["standing"]), standing=True)
+    return len(found)

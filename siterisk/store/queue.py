@@ -76,15 +76,19 @@ class RetrainingQueue:
         return run_id
 
     def request_if_due(self, model: str) -> str | None:
-        intakes, enough = self._stores.intakes, self._stores.policies.get(model).retrain_after
-        if intakes.waiting(model) < enough:
+        if not self._due_for(model):
             return None
         # Without the lock a run could take the labels between our count and our request.
         with self._stores.lock("intake"):
-            # After a failure it takes one more label to try again, or the worker would loop.
-            if intakes.waiting(model) >= enough and intakes.untried(model):
-                return self._request(model, "new labels")
-        return None
+            reason = self._due_for(model)
+            return reason and self._request(model, reason)
+
+    def _due_for(self, model: str) -> str | None:
+        if self._stores.rulings.want_run(model):
+            return "changed labels"
+        intakes, enough = self._stores.intakes, self._stores.policies.get(model).retrain_after
+        # After a failure it takes one more label to try again, or the worker would loop.
+        return "new labels" if intakes.waiting(model) >= enough and intakes.untried(model) else None
 
     def runs(self, model: str | None = None, with_jobs: bool = False) -> list[dict[str, Any]]:
         """The latest hundred, newest first."""

@@ -7,8 +7,10 @@ from siterisk.store.database import Database
 from siterisk.store.decisions import DecisionLog, Policies
 from siterisk.store.intakes import Intakes
 from siterisk.store.keys import Keys
+from siterisk.store.label_counts import LabelCounts
 from siterisk.store.labels import LabelStore
 from siterisk.store.locks import advisory_lock
+from siterisk.store.rulings import Rulings
 from siterisk.store.served import ServedLog
 from siterisk.store.tallies import Tallies
 from siterisk.store.uploads import Uploads
@@ -22,6 +24,8 @@ class Stores:
             self.database = Database(database_url() or workspace.store("siterisk.db"))
         self.is_shared = self.database.is_shared
         self.labels = LabelStore(self.database)
+        self.label_counts = LabelCounts(self.database)
+        self.rulings = Rulings(self.database)
         self.intakes = Intakes(self.database)
         self.decisions = DecisionLog(self.database)
         self.policies = Policies(self.database)

@@ -2,9 +2,18 @@
 
 import sqlalchemy as sa
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = sa.MetaData()
+
+
+def _flag(name: str) -> sa.Column[bool]:
+    return sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false())
+
+
+def _text(name: str) -> sa.Column[str]:
+    return sa.Column(name, sa.Text, nullable=False, server_default="")
+
 
 labels = sa.Table(
     "labels",
@@ -20,8 +29,48 @@ labels = sa.Table(
     sa.Column("prediction_id", sa.Text),
     sa.Column("version", sa.Integer),
     sa.Column("at", sa.Text, nullable=False),
+    _text("case"),
+    _text("question"),  # where a case can have several labels of one reviewer side by side
+    _text("record_key"),
+    sa.Column("batch", sa.Integer),  # shared by the labels that came together
+    _flag("trained_on_case"),  # by the version that gave `prediction`
+    _flag("sampled"),  # it answers one of the random sample
+    # Only the rest ever changes, besides an erased record.
+    _flag("standing"),
+    _text("aside"),  # the cause, if it is set aside
+    _text("aside_reason"),
+    _flag("released"),
+    sa.Column("odds", sa.JSON(none_as_null=True)),  # of each habit; empty until a run takes it
     sa.UniqueConstraint("model", "key", name="one_label_per_key"),
     sa.Index("labels_in_order", "model", "id"),
+    sa.Index("labels_by_case", "model", "case"),
+    sa.Index("labels_by_record", "model", "record_key", "at"),
+)
+label_counts = sa.Table(
+    "label_counts",
+    metadata,
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("block", sa.Integer, primary_key=True),
+    sa.Column("reviewer", sa.Text, primary_key=True),
+    sa.Column("week", sa.Text, primary_key=True),
+    sa.Column("aside_reason", sa.Text, primary_key=True),
+    sa.Column("labels", sa.Integer, nullable=False),
+    sa.Column("agreed", sa.Integer, nullable=False),
+    sa.Column("sampled", sa.Integer, nullable=False),
+    sa.Column("sampled_agreed", sa.Integer, nullable=False),
+)
+rulings = sa.Table(
+    "rulings",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("model", sa.Text, nullable=False, index=True),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("reviewer", sa.Text),
+    sa.Column("labels", sa.Integer, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("who", sa.Text, nullable=False),
+    sa.Column("at", sa.Text, nullable=False),
+    sa.Column("wants_run", sa.Boolean, nullable=False),
 )
 retractions = sa.Table(
     "retractions",
@@ -84,7 +133,11 @@ served = sa.Table(
     sa.Column("site", sa.Text),  # a hash
     sa.Column("window_start", sa.Text),
     sa.Column("rows", sa.Integer, nullable=False),  # that the answer rests on
+    _flag("identified"),  # its record says which case it is
+    _flag("sampled"),
+    _flag("shown"),  # a sampled one, by the review queue
     sa.Index("served_by_age", "model", "at"),
+    sa.Index("served_shown", "model", "shown"),
 )
 uploads = sa.Table(
     "uploads",
@@ -103,4 +156,4 @@ tallies = sa.Table(
 )
 
 # What a backup holds. The rest expires by itself.
-LASTING = (labels, retractions, intakes, decisions, policies, api_keys)
+LASTING = (labels, retractions, label_counts, rulings, intakes, decisions, policies, api_keys)

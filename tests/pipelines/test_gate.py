@@ -3,10 +3,13 @@
 import shutil
 from dataclasses import dataclass
 
+import pandas as pd
 import pytest
 
 from pipelines.gate import judge
 from siterisk.kinds import model_settings
+from siterisk.model import load
+from siterisk.predictor import Predictor
 from siterisk.registry import open_registry
 from siterisk.registry.versions import Version
 from siterisk.settings import Policy
@@ -30,7 +33,10 @@ class Candidate:
 
     def meets(self, *rivals, policy=None):
         versions = [rival.version for rival in rivals]
-        return judge(self.version, self.prepared, self.training, versions, policy or Policy())
+        champion = versions[0] if versions else None
+        return judge(
+            self.version, self.prepared, self.training, champion, versions, policy or Policy()
+        )
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +53,7 @@ def make(tmp_path_factory):
             number,
             "",
             (folder / "model").as_uri(),
-            hashes | {"label_count": len(labels)},
+            hashes | {"label_count": len(labels), "settings_hash": str(data)},
             open_registry(Workspace(folder)),
         )
         job = prepared.job(version.bundle, folder / "study")
@@ -65,7 +71,11 @@ def champion(make):
 
 def test_noise_does_not_beat_the_trivial_answer(make):
     noise = [row | {"severity": one["severity"]} for row, one in zip(ROWS, ROWS[::-1], strict=True)]
-    assert "Does not clearly beat" in make(1, noise).meets().failures[0]
+    candidate = make(1, noise)
+    assert "Does not clearly beat" in candidate.meets().failures[0]
+    forced = load(candidate.version.bundle)
+    assert forced.predict(ROWS[0])["unvalidated"]
+    assert forced.predict(pd.DataFrame(ROWS[:2])).unvalidated.all()
 
 
 def test_a_bundle_that_does_not_reload_is_rejected_and_cannot_block_another(make, champion):
@@ -83,29 +93,31 @@ def test_small_losses_cannot_add_up(make, champion):
     assert "Worse than an earlier champion (version 1)" in worse.meets(worse, champion).failures[0]
 
 
-def test_a_loss_on_the_gravest_class_alone_is_enough(make, champion):
-    softened = [(row, "lost time") for row in ROWS if row["severity"] == "fatal"][:25]
-    (failure,) = make(2, verdicts=softened).meets(champion, policy=Policy(tolerance=1)).failures
-    assert "gravest rows" in failure
+def test_missing_the_gravest_class_is_enough_and_so_is_crying_wolf(make, champion):
+    softened = [(row, "lost time") for row in ROWS if row["severity"] == "fatal"]
+    wolves = [(row, "fatal") for row in accidents(400, seed=1)]
+    soft = make(2, verdicts=softened[: len(softened) * 3 // 4])
+    assert "gravest class" in soft.meets(champion, policy=Policy(tolerance=1)).failures[0]
+    wolf = make(2, verdicts=wolves)
+    assert wolf.meets(champion).action is Action.REJECTED
+    assert champion.meets(wolf).action is Action.PROMOTED
 
 
-def test_with_few_gravest_rows_it_says_so(make):
-    small = make(1, ROWS[:400])
-    assert any("Too few gravest rows" in finding for finding in small.meets(small).findings)
-
-
-def test_labels_are_judged_apart_from_the_data_rows(make, champion):
-    taught = [(row | {"activity": "tunnelling"}, "fatal") for row in accidents(25, seed=1)]
+def test_labels_of_the_holdout_are_evidence_too(make, champion):
+    taught = [(row | {"activity": "tunnelling"}, "fatal") for row in accidents(100, seed=1)]
     verdict = make(2, verdicts=taught).meets(champion)
     assert verdict.action is Action.PROMOTED
-    on_labels = verdict.evidence["comparisons"][-1]
-    assert (on_labels["on"], on_labels["rows"]) == ("new labels", 25)
-    assert on_labels["loss"] < on_labels["other_loss"] / 2
+    filed, pooled = verdict.evidence["comparisons"][1::2]
+    assert pooled["on"] == "data rows and labels" and 5 < pooled["rows"] - filed["rows"] < 30
+    assert pooled["loss"] < pooled["other_loss"]
 
-    true = [(row, row["severity"]) for row in accidents(300, seed=1)]
-    blind = make(2, verdicts=true, ignore=["activity", "protection"])
-    lax_on_rows = Policy(tolerance=0.01, gravest_tolerance=10)
-    assert "new labels" in blind.meets(champion, policy=lax_on_rows).failures[-1]
+
+def test_a_champion_that_misbehaves_is_no_rival(make, champion, monkeypatch):
+    worse = make(2, ignore=["activity"])
+    assert worse.meets(champion).action is Action.REJECTED
+    faults = lambda self: ["It is odd."] * ("activity" in self.schema.names)  # noqa: E731
+    monkeypatch.setattr(Predictor, "misbehaviour", faults)
+    assert worse.meets(champion).action is Action.PROMOTED
 
 
 def test_flipping_every_row_by_id_cannot_move_the_yardstick(make, champion):

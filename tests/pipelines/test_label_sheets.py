@@ -1,9 +1,13 @@
 """The feedback log as a spreadsheet and back, and the loop of a model with no file."""
 
+from collections import Counter
+
 import pytest
 from openpyxl import load_workbook
 
-from tests.support import Folder, accidents, read_rows, wait_for, write_rows
+from serving.label_sheets import import_sheet
+from siterisk.tables.reading import read_table
+from tests.support import Folder, accidents, read_rows, started, wait_for, write_rows
 
 
 def test_a_log_keeps_text_as_text_and_comes_back_once(workspace):
@@ -63,11 +67,66 @@ def test_experts_take_a_model_with_no_file_to_validated_and_noise_cannot_undo_th
             for one in asked[1:]
         ]
         run = server.ended(server.post("/feedback", labels=flipped).json()["retraining"])
-        assert run["outcome"] == "rejected" and any(
-            "never displaces" in one for one in run["reasons"]
+        assert (run["outcome"], run["version"]) == ("unchanged", 2)
+        run = server.ended(
+            server.post("/labels/release", reviewer="anonymous").json()["retraining"]
         )
+        assert run["outcome"] == "rejected" and "never displaces" in " ".join(run["reasons"])
     folder.siterisk("labels", "export", "injury", "-o", "log.csv")
     log = read_rows((folder / "log.csv").read_text())
     assert (log[19]["label_agree"], log[19]["agreement"]) == ("True", "True")
     assert float(log[19]["prediction_likelihood"]) == asked[0]["likelihood"]
     assert "Stored 0 labels" in folder.siterisk("labels", "import", "injury", "log.csv").stderr
+
+
+@pytest.fixture(
+    scope="module", params=[{"id": "case"}, {"ignore": ["case", "height_m", "experience_years"]}]
+)
+def first(request, tmp_path_factory):
+    """With ids, and without them where many accidents share their factors."""
+    return started(tmp_path_factory.mktemp("sheets"), accidents(300), **request.param)
+
+
+def imported(loop, rows, reviewer="a"):
+    sheet = read_table(write_rows(loop.workspace.root / "sheet.csv", rows))
+    return import_sheet(loop.stores, loop.model(), sheet, reviewer)[0]
+
+
+def test_a_sheet_can_come_again_corrected_longer_or_as_it_first_was(first, tmp_path):
+    loop, rows = (
+        first.fork(tmp_path),
+        [row | {"severity": "first aid"} for row in accidents(90, seed=2)],
+    )
+    corrected = [row | {"severity": "fatal"} for row in rows[:5]] + rows[5:60]
+
+    def standing():
+        return Counter(one["label"] for one in loop.stores.labels.standing("injury"))
+
+    assert [imported(loop, one) for one in (rows[:60], rows[:60][::-1], corrected)] == [60, 0, 5]
+    assert standing() == {"first aid": 55, "fatal": 5}
+    assert imported(loop, rows[:60]) == 5 and standing() == {"first aid": 60}
+    assert [imported(loop, rows[:end]) for end in (61, 63, 90)] == [1, 2, 27]
+    assert loop.stores.intakes.waiting("injury") == 90
+
+
+def test_next_weeks_sheet_brings_other_accidents_whatever_their_factors(first, tmp_path):
+    loop = first.fork(tmp_path)
+    assert [imported(loop, accidents(60, seed)) for seed in range(1, 21)] == [60] * 20
+    assert len(loop.stores.labels.standing("injury")) == 1_200
+
+
+def test_sheets_go_in_and_out_by_route(workspace):
+    content = write_rows(workspace / "sheet.csv", accidents(7, seed=4)).read_bytes()
+    with workspace.serve("--no-worker") as server:
+
+        def sent(name, content):
+            headers = {"content-type": "application/octet-stream"}
+            upload = server.http.post(f"/uploads?name={name}", content=content, headers=headers)
+            return server.post("/labels/import", upload=upload.json()["id"]).json()["accepted"]
+
+        assert sent("sheet.csv", content) == 7
+        assert sent("log.xlsx", server.http.get("/labels/export?model=injury").content) == 0
+        assert server.post("/labels/erase", ids=[8]).status_code == 404
+        assert server.post("/labels/erase", ids=[7]).json()["labels"] == 1
+        latest, *_ = server.http.get("/labels?model=injury").json()["labels"]
+        assert (latest["state"], latest["record"]) == ("erased", {})

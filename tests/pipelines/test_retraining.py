@@ -33,36 +33,67 @@ def test_informative_labels_change_the_answer_and_a_rollback_holds(workspace):
         workspace.siterisk("rollback", "injury")
         wait_for(lambda: server.predict(mild)["version"] == 1)
     workspace.set("data", ignore=[])
-    assert "version 2, which is not the champion" in workspace.siterisk("train").stderr
+    assert "Version 1 is the champion" in workspace.siterisk("train").stderr
     assert workspace.status()["champion"] == 1
 
 
-def test_a_new_search_cannot_bring_back_what_was_rolled_back(workspace):
-    workspace.set("train", trials=10)
-    workspace.set("policy", tolerance=0.5, gravest_tolerance=0.5)
+def test_rolled_back_labels_stay_out_until_they_are_released(workspace):
+    workspace.siterisk("labels", "import", "injury", write_rows(workspace / "new.csv", NEW[:200]))
+    assert "version 2 promoted" in workspace.siterisk("retrain").stderr
+    assert (
+        "not the champion"
+        in workspace.siterisk("rollback", "injury", "--from", 1, fails=True).stderr
+    )
+    assert "set aside 200 labels" in workspace.siterisk("rollback", "injury", "--from", 2).stderr
+    workspace.siterisk("labels", "import", "injury", write_rows(workspace / "new.csv", NEW[:201]))
     workspace.siterisk("train")
-    workspace.siterisk("labels", "import", "injury", write_rows(workspace / "new.csv", NEW))
-    assert "version 3 promoted" in workspace.siterisk("retrain").stderr
-    workspace.siterisk("rollback", "injury")
-    assert "rolled back version 3, which had the same data" in workspace.siterisk("train").stderr
+    assert "200 labels are set aside. Version 2 held them" in workspace.siterisk("status").stdout
+    workspace.siterisk("labels", "release", "injury", "--version", 2)
+    workspace.siterisk("retrain")
     status = workspace.status()
-    assert (status["champion"], status["versions"][3]["lineage"]["label_count"]) == (2, 400)
+    assert [one["lineage"]["label_count"] for one in status["versions"]] == [0, 200, 1, 201]
+    assert (status["champion"], status["labels_set_aside"]) == (4, [])
 
 
-def test_a_flood_of_flipped_labels_is_rejected_and_can_be_retracted(workspace):
-    flipped = [row | {"severity": LEVELS[3 - LEVELS.index(row["severity"])]} for row in NEW]
+def test_a_careless_reviewer_is_set_aside_and_withdrawn_labels_leave_the_champion(workspace):
+    flipped = [row | {"severity": LEVELS[3 - LEVELS.index(row["severity"])]} for row in NEW[:200]]
     with workspace.serve() as server:
         server.label(flipped, reviewer="careless")
-        run = server.ended("injury-1")
-        assert run["outcome"] == "rejected" and "Worse than the champion" in " ".join(
-            run["reasons"]
-        )
-        assert server.predict(NEW[0])["version"] == 1
-        done = workspace.siterisk("labels", "retract", "injury", "--reviewer", "careless")
-        assert "Withdrew 400 labels" in done.stderr
-        assert server.ended("injury-2")["outcome"] == "unchanged"
-    listed = read_rows(workspace.siterisk("labels", "export", "injury").stdout)
-    assert len(listed) == 400 and all(label["retracted_by"] for label in listed)
+        assert server.ended("injury-1")["outcome"] == "unchanged"
+        server.label(NEW[100:], reviewer="careful")
+        assert server.ended("injury-2")["outcome"] == "promoted"
+        listed = server.http.get("/labels?model=injury&count=5").json()
+    careful, careless = listed["reviewers"]
+    assert (careful["labels"], careful["set_aside"], careless["set_aside"][0]["labels"]) == (
+        300,
+        [],
+        200,
+    )
+    assert careful["with_others"] == careless["with_others"] == {"agreed": 0, "of": 100}
+    assert careless["with_model"]["agreed"] < 40 and careful["with_model"]["agreed"] > 150
+    assert (listed["disputed_cases"], len(listed["disagreements"]), len(listed["labels"])) == (
+        100,
+        5,
+        5,
+    )
+    assert (
+        "200: They call mild cases grave" in workspace.siterisk("labels", "list", "injury").stdout
+    )
+
+    with workspace.serve("--no-worker") as server:
+        reply = server.post("/labels/retract", reviewer="careful").json()
+        assert reply == {"labels": 300, "retraining": "injury-3"}
+        assert server.post("/labels/retract", reviewer="careful").status_code == 409
+        assert server.http.get("/status").json()["models"][0]["withdrawn_in_champion"] == 300
+    assert "still holds 300 withdrawn" in workspace.siterisk("status").stdout
+    assert "withdrawn labels" in workspace.siterisk("build", fails=True).stderr
+    workspace.siterisk("retrain")
+    status = workspace.status()
+    assert status["champion"] != 2 and status["withdrawn_in_champion"] == 0
+    refused = workspace.siterisk("promote", "injury", 2, "--force", fails=True)
+    assert "holds 300 withdrawn labels" in refused.stderr
+    log = read_rows(workspace.siterisk("labels", "export", "injury").stdout)
+    assert [one["label_state"] for one in log] == ["set aside"] * 200 + ["retracted"] * 300
 
 
 def test_kills_lose_no_label_and_the_run_finishes(workspace):

@@ -17,8 +17,9 @@ ROUTES = {
     "client": "POST predict, POST explain, POST assess, POST match, POST suggest, GET models, "
     "GET metrics, GET docs.json, GET ",
     "expert": "POST feedback, POST uploads, GET register, GET review, GET windows, GET status, "
-    "GET report, GET retraining, GET jobs",
-    "admin": "POST jobs, POST /jobs/, PUT jobs, GET anything-else",
+    "GET report, GET retraining, GET jobs, GET labels, GET labels/export",
+    "admin": "POST jobs, POST /jobs/, PUT jobs, GET anything-else, POST labels/retract, "
+    "POST labels/erase, POST labels/set-aside, POST labels/release, POST labels/import",
 }
 LEAST = {
     tuple(one.split(" ")): role for role, routes in ROUTES.items() for one in routes.split(", ")

@@ -122,6 +122,7 @@ def test_corrections_to_fall_risk_make_a_champion_that_can_be_rolled_back(page, 
     page.on("dialog", lambda dialog: dialog.accept())
     click(card, "Roll back")
     expect(card.get_by_role("heading", name="Version 1 is in use")).to_be_visible()
+    expect(card.get_by_text("3 verdicts. Version 2 held them")).to_be_visible()
     assert [one["who"] for one in folder.status("fall")["decisions"][-2:]] == [MARKUP] * 2
 
 

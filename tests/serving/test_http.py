@@ -101,9 +101,9 @@ def test_a_fault_is_named_with_its_remedy(server, route, body, status, message):
 
 def test_one_bad_label_stores_none(server):
     waiting = server.label([ROW])["waiting"]
-    labels = [{"record": ROW, "label": "fatal"}, {"record": ROW, "label": None}]
+    labels = [{"record": ROW | {"case": "new"}, "label": "fatal"}, {"record": ROW, "label": None}]
     assert server.post("/feedback", labels=labels).json()["record"] == 1
-    assert server.label([ROW])["waiting"] == waiting + 1
+    assert server.label([ROW | {"case": "another"}])["waiting"] == waiting + 1
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,9 @@
 """The review log, uploads and jobs, over HTTP."""
 
+import httpx
+import pytest
+
+from siterisk import Client, SiteriskError
 from siterisk.limits import MAX_UPLOAD_BYTES
 from siterisk.store.stores import Stores
 from siterisk.store.tables import uploads
@@ -114,3 +118,61 @@ def test_uploads_and_jobs_refuse_what_they_should(workspace):
             assert cause in http.get("/jobs").json()["jobs"][0]["error"]
         assert [one["name"] for one in http.get("/status").json()["models"]] == ["injury"]
         assert http.get("/retraining").json() == {"runs": []}
+
+
+def test_the_live_accuracy_rests_on_a_random_sample_alone(workspace):
+    workspace.set("policy", sample_share=0.25, retrain_after=10_000)
+    rows = {row["case"].casefold(): row for row in accidents(1_000, seed=5)}
+    with workspace.serve("--no-worker") as server, Client(server.url) as client:
+        answers = client.predict("injury", list(rows.values()))
+        wrong = [
+            row
+            for row, one in zip(rows.values(), answers, strict=True)
+            if one["prediction"] != row["severity"]
+        ]
+        items = waiting(server)["items"]
+        assert sum(one["sampled"] for one in items[:100]) >= 10
+        assert not all(one["answer"]["needs_review"] for one in items)
+        shown = {one["record"]["case"] for one in items}
+        # An app that reports only mistakes must not pull the figure down.
+        server.label([row for row in wrong if row["case"].casefold() not in shown], reviewer="app")
+        assert workspace.status()["live_accuracy"] is None
+        drawn = [rows[one["record"]["case"]] for one in items if one["sampled"]]
+        for reviewer in "ab":
+            server.label([rows[case] for case in shown], reviewer=reviewer)
+    live = workspace.status()["live_accuracy"]
+    right = sum(row not in wrong for row in drawn) / len(drawn)
+    assert (live["labels"], live["value"]) == (len(drawn), round(right, 4))
+    assert live["low"] < right < live["high"]
+
+
+def test_a_client_call_that_lost_its_reply_is_stored_once_and_a_new_one_again(workspace):
+    row, replies = ODD[0] | {"case": ""}, [httpx.ReadTimeout("lost")]
+
+    def lose_one(_):
+        if replies:
+            raise replies.pop()
+
+    with workspace.serve("--no-worker") as server, Client(server.url) as client:
+        client._http.event_hooks["response"] = [lose_one]
+        with pytest.raises(SiteriskError):
+            client.feedback("injury", [row], ["fatal"])
+        assert [client.feedback("injury", [row], ["fatal"])["accepted"] for _ in range(2)] == [0, 1]
+        named = [
+            client.feedback("injury", [row], [one], "a", ["p"])
+            for one in ("fatal", "fatal", "first aid")
+        ]
+        assert [(one["accepted"], one["waiting"]) for one in named] == [(1, 3), (0, 3), (1, 3)]
+
+
+def test_a_job_sent_twice_acts_on_the_version_that_was_seen(workspace):
+    for seed in (1, 2):
+        workspace.set("train", seed=seed)
+        workspace.siterisk("train")
+    with workspace.serve("--no-worker") as server:
+        for _ in range(2):
+            server.post("/jobs", action="rollback").raise_for_status()
+        with workspace.background("siterisk", "worker"):
+            jobs = lambda: server.http.get("/jobs").json()["jobs"]  # noqa: E731
+            wait_for(lambda: sorted(one["state"] for one in jobs()) == ["failed", "finished"])
+    assert workspace.status()["champion"] == 2

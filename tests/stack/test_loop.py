@@ -98,6 +98,32 @@ def test_an_upload_at_one_replica_trains_on_a_worker_and_ray(company, tmp_path):
         assert database.execute(f"{query} WHERE study_name LIKE 'uploaded/%'").fetchone() == (30,)
 
 
+def test_a_job_that_replaces_the_data_keeps_the_settings_and_the_policy(company, tmp_path):
+    company.add("replaced", approval=False, log_days=0)
+    company.engineer.set("policy", "replaced", approval=True)
+    company.engineer.siterisk("train", "replaced")
+    before, first = company.engineer.status("replaced"), company.replicas[0]
+    rows = write_rows(tmp_path / "rows.csv", accidents(900)).read_bytes()
+    sent = {"content": rows, "headers": {"content-type": "application/octet-stream"}}
+    upload = first.http.post("/uploads?name=rows.csv", **sent).json()["id"]
+    job = first.post("/jobs", model="replaced", action="train", upload=upload, replace=True).json()
+
+    def state():
+        return next(one for one in first.http.get("/jobs").json()["jobs"] if one["id"] == job["id"])
+
+    assert wait_for(lambda: state()["outcome"] or state()["error"]) == "awaiting approval"
+    after = company.engineer.status("replaced")
+    old, new = (one["lineage"] for one in after["versions"])
+    assert after["policy"] == before["policy"] and after["policy"]["log_days"] == 0
+    assert old["settings_hash"] == new["settings_hash"] and old["data_hash"] != new["data_hash"]
+    company.engineer.siterisk("promote", "replaced", 2)
+    first.label(accidents(20, seed=9), model="replaced")
+    assert first.ended("replaced-1")["outcome"] == "awaiting approval"  # so the data was pushed
+    assert first.post("/labels/set-aside", model="replaced", ids=[]).status_code == 422
+    assert first.post("/labels/retract", model="replaced", reviewer="tester").json()["labels"] == 20
+    assert first.http.get("/labels?model=replaced").json()["labels"][0]["state"] == "retracted"
+
+
 def test_another_teams_model_is_neither_served_nor_touched(company):
     script = "import mlflow; mlflow.MlflowClient().create_registered_model('theirs')"
     company.engineer.run(sys.executable, "-c", script)

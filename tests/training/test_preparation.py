@@ -21,7 +21,7 @@ def test_only_a_label_that_names_an_id_corrects_a_row(tmp_path):
     at = ROWS.index(row)
     assert np.flatnonzero(found.rows.from_expert).tolist() == [at, len(ROWS)]
     assert (found.rows.labels[at], found.recorded[at]) == ("fatal", "first aid")
-    assert found.rows.labels[-1] == "lost time" and not found.holdout[-1]
+    assert found.rows.labels[-1] == "lost time"
     assert np.array_equal(found.holdout[:-1], prepared(tmp_path).holdout)
 
 
@@ -62,3 +62,47 @@ def test_it_loads_as_it_was_saved(tmp_path):
     )
     assert np.array_equal(after.rows.identities, before.rows.identities)
     assert np.array_equal(after.rows.from_expert, before.rows.from_expert)
+
+
+COARSE = [{name: row[name] for name in (*list(row)[1:5], "severity")} for row in accidents(400)]
+NO_ID = model_settings({"kind": "severity", "data": {"target": "severity"}}, "settings")
+
+
+def own_cases(rows, reviewer="a", one_by_one=False):
+    return [
+        {"record": row, "label": row["severity"], "reviewer": reviewer}
+        | {"case": f"own-{reviewer}-{at}", "batch": at if one_by_one else reviewer}
+        for at, row in enumerate(rows)
+    ]
+
+
+def test_equal_factors_are_other_accidents(tmp_path):
+    labels = own_cases([COARSE[0] | {"severity": "fatal"}] * 19 + [COARSE[0]])
+    found = prepare(write_rows(tmp_path / "a.csv", COARSE), NO_ID, labels)
+    assert found.rows.labels[400:] == ["fatal"] * 19 + [COARSE[0]["severity"]]
+
+
+def test_a_case_has_one_side_as_a_label_and_in_a_file(tmp_path):
+    rows = [{name: row[name] for name in list(row)[1:]} for row in accidents(400)]
+    as_labels = prepare(write_rows(tmp_path / "a.csv", rows[:100]), NO_ID, own_cases(rows[100:]))
+    as_file = prepare(write_rows(tmp_path / "b.csv", rows), NO_ID, [])
+    assert np.array_equal(as_labels.holdout, as_file.holdout) and as_file.holdout[100:].any()
+
+
+def test_the_files_own_rows_as_labels_never_train_on_the_holdout(tmp_path):
+    file = write_rows(tmp_path / "a.csv", COARSE)
+    before = prepare(file, NO_ID, [])
+    at_once = prepare(file, NO_ID, own_cases(COARSE[::-1]) + own_cases(COARSE, "b"))
+    assert len(at_once.rows) == 400 and "800 labels repeat" in at_once.data.notes[-1]
+    singly = prepare(file, NO_ID, own_cases(COARSE, "a", True) + own_cases(COARSE, "b", True))
+    assert np.array_equal(singly.holdout, np.tile(before.holdout, 3))
+
+
+def test_nor_do_they_without_their_ids(tmp_path):
+    before = prepared(tmp_path)
+    held = [ROWS[row] | {"case": ""} for row in np.flatnonzero(before.holdout)]
+    settings = model_settings(
+        {"kind": "severity", "data": {"target": "severity", "id": "case"}}, ""
+    )
+    found = prepare(tmp_path / "a.csv", settings, own_cases(held, one_by_one=True))
+    assert len(found.rows) > len(ROWS) and found.holdout[len(ROWS) :].all()

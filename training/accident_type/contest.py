@@ -9,7 +9,6 @@ import numpy as np
 
 from siterisk.accident_type.members import LINEAR, Member, open_scorer, score_records
 from siterisk.accident_type.settings import NarrativeTraining
-from siterisk.arrays import Mask
 from siterisk.identity import Identities, digest
 from training.accident_type.bases import contenders_and_bases
 from training.accident_type.corpus import Corpus
@@ -47,7 +46,6 @@ class Contest:
         self,
         corpus: Corpus,
         sides: Identities,
-        from_expert: Mask,
         settings: NarrativeTraining,
         job: Job,
         inherited: list[Member],
@@ -57,9 +55,7 @@ class Contest:
         self.deadline = time.monotonic() + settings.seconds
         self.notes: list[str] = []
         truth = corpus.truth[: corpus.own]
-        held = assign_folds(sides, truth, settings.folds, settings.seed) == 0
-        # The gate needs an answer to each expert's label from a model that had not seen it.
-        validated = np.flatnonzero(held | from_expert)
+        validated = np.flatnonzero(assign_folds(sides, truth, settings.folds, settings.seed) == 0)
         self.folds = Folds(validated, truth, corpus.weights, sides, settings, _BIAS_SHRINKAGE)
         self.fitted = np.setdiff1d(corpus.everyone, validated)
 

@@ -6,11 +6,11 @@ import numpy as np
 from safetensors.numpy import save
 
 from siterisk.accident_type.familiarity import FAMILIARITY
-from siterisk.accident_type.members import RECIPE, Recipe
+from siterisk.accident_type.members import LINEAR, RECIPE, Recipe
 from siterisk.accident_type.precursors import OutcomeCutter, shipped_cues
 from siterisk.accident_type.predictor import AccidentTypePredictor
 from siterisk.accident_type.reading import Reading
-from siterisk.arrays import Mask, log_losses
+from siterisk.arrays import Mask
 from siterisk.classes.predictor import OUTCOMES
 from siterisk.identity import digest, side_keys
 from siterisk.predictor import Predictor
@@ -42,8 +42,9 @@ class AccidentTypeTrainer(ClassTrainer):
         (job.bundle / FAMILIARITY).write_bytes(save(familiarity_arrays(corpus.narratives)))
 
         learned = np.load(job.parent.folder / _LABELS) if job.parent else marks[:0]
+        has_network = parent and any(member.contender not in LINEAR for member in parent.members)
         # A network cannot unlearn a withdrawn label, so then it starts from its base again.
-        if parent and np.isin(learned, marks[rows.from_expert]).all():
+        if parent and has_network and np.isin(learned, marks[rows.from_expert]).all():
             recipe = parent
             training = self._continued(
                 parent, corpus, rows, rows.from_expert & ~np.isin(marks, learned), job
@@ -85,7 +86,7 @@ class AccidentTypeTrainer(ClassTrainer):
             side_keys(schema, rows.table, rows.identities),
             parent.members if parent else [],
         )
-        contest = Contest(corpus, sides, rows.from_expert, self.settings.train, job, inherited)
+        contest = Contest(corpus, sides, self.settings.train, job, inherited)
         members, bias, result = contest.run()
         training = self.finish(job, rows, schema, result)
         lead = training.lead_over_baseline
@@ -101,13 +102,10 @@ class AccidentTypeTrainer(ClassTrainer):
 
         assert job.parent
         shutil.copyfile(job.parent.folder / OUTCOMES, job.bundle / OUTCOMES)
-        probabilities = teach(parent, corpus, np.flatnonzero(new), self.settings.train, job)
-        losses = np.zeros(len(rows))
-        losses[new] = log_losses(probabilities, corpus.truth[: corpus.own][new])
+        teach(parent, corpus, np.flatnonzero(new), self.settings.train, job)
         return Training(
             record_schema=job.data.record_schema,
             trained_on=self.shares(job.data, rows.labels),
-            expert_losses=losses[rows.from_expert].tolist(),
             lead_over_baseline=parent.lead_over_baseline,
             notes=[f"It went on from the champion, with {new.sum():,} new labels."],
         )

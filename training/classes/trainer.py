@@ -20,7 +20,7 @@ from training.scores import lead
 
 @dataclass(frozen=True)
 class Result:
-    validated: Indices  # the rows that were cross-validated, the experts' among them
+    validated: Indices  # the rows that were cross-validated
     probabilities: Floats  # out of fold, for those rows
     account: dict[str, Any]  # fields of `Training`
 
@@ -83,7 +83,6 @@ class ClassTrainer(Trainer):
         training = Training(
             record_schema=schema,
             trained_on=self.shares(job.data, rows.labels),
-            expert_losses=losses[rows.from_expert[result.validated]].tolist(),
             lead_over_baseline=lead(-np.log(outcomes.shares)[truth] - losses),
         )
         return training.model_copy(update=result.account)

@@ -149,7 +149,7 @@ class _Fit:
             load_file(job.parent.folder / NETWORK) if job.parent else self.pretrained,
             self.adversities,
         )[1]
-        new = ~np.isin(self.rows.identities, job.parent.trained_identities() if job.parent else [])
+        new = ~np.isin(self.rows.identities, job.parent.trained_identities if job.parent else [])
         risks = {"expert": self.ratings, "before": before, "after": unseen, "trivial": trivial}
         summary = summarise(
             self.factors,

@@ -53,10 +53,7 @@ class _Tuning:
         self.accidents, self.settings, self.job = accidents, settings, job
         self.whole = Graph(accidents, np.arange(len(accidents.truth)))
         self.order = sampling_order(self.whole.groups[:, 0], np.random.default_rng(settings.seed))
-        from_expert = accidents.rows.from_expert
-        sample = np.union1d(
-            self.order[: max(0, MOST_NODES - from_expert.sum())], np.flatnonzero(from_expert)
-        )
+        sample = np.sort(self.order[:MOST_NODES])
         self.is_sampled = len(self.order) > MOST_NODES
         self.graph = Graph(accidents, sample) if self.is_sampled else self.whole
         truth, identities = accidents.truth, accidents.identities

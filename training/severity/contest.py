@@ -37,10 +37,10 @@ class _Contest:
         self.accidents, self.settings, self.job = accidents, settings, job
         self.notes: list[str] = []
         self.rows = len(accidents.truth)
-        # Experts' rows come first, so that any sample of a large table has them all.
+        # Experts' rows come first, so that the time cap leaves none of them out.
         shuffled = np.random.default_rng(settings.seed).permutation(self.rows)
         self.by_need = shuffled[np.argsort(~accidents.rows.from_expert[shuffled], kind="stable")]
-        sample = np.sort(self.by_need[: max(MOST_DENSE_ROWS, accidents.rows.from_expert.sum())])
+        sample = np.sort(shuffled[:MOST_DENSE_ROWS])
         truth, identities = accidents.truth, accidents.identities
         self.folds = Folds(sample, truth, accidents.weights, identities, settings)
         self.parent = job.inherited(BLEND, Blend)

@@ -45,10 +45,13 @@ class _Fit:
         own, others = rows.table.take(self.graded), job.aside["notes"]
         columns = {name: own.columns[name] + cells for name, cells in others.columns.items()}
         self.notes = Table(columns, len(own) + len(others))
+        self.picked = set(np.flatnonzero(rows.from_expert[self.graded]).tolist())
 
     def run(self) -> Training:
         job, rows, texts = self.job, self.rows, plain(self.notes.columns[TEXT])
-        origin, account = write_library(job, self.settings, texts, self._verdicts())
+        # Later runs copy the library, so it must hold nothing of a note that may be erased.
+        filed = [text for row, text in enumerate(texts) if row not in self.picked]
+        origin, account = write_library(job, self.settings, filed, self._verdicts())
         self.library = Library(job.bundle)
         examples = plain(job.aside["examples"].columns[TEXT])
         example_grades = np.array(
@@ -147,8 +150,7 @@ class _Fit:
 
     def _history(self, graded: Graded) -> tuple[Floats, float]:
         """From the file's windows. Notes that experts picked out make no whole ones."""
-        picked = set(np.flatnonzero(self.rows.from_expert[self.graded]).tolist())
-        kept = [row for row in range(len(self.notes)) if row not in picked]
+        kept = [row for row in range(len(self.notes)) if row not in self.picked]
         table = self.notes.take(kept)
         days = note_days(table, self.job.data.record_schema.field(DATE))
         sites = windows_of(table, days, self.settings.window_days, None)

@@ -8,7 +8,6 @@ from siterisk.predictor import Predictor
 from siterisk.site_risk.grading import GRADES
 from siterisk.site_risk.levels import LEVELS
 from siterisk.site_risk.predictor import SiteRiskPredictor
-from siterisk.tables.cells import category_key
 from siterisk.tables.table import Table
 from training.contract import (
     Attached,
@@ -32,13 +31,6 @@ class SiteRiskTrainer(Trainer):
 
     def understand(self, table: Table, attached: Attached) -> Understood:
         return understand_sites(table, attached, self.settings.data)
-
-    def question(self, label: Any) -> str:
-        return (
-            f"accident {category_key(label['accident'])}"
-            if "accident" in label
-            else next(iter(label))
-        )
 
     def settle(self, data: DataSet, verdicts: list[Any]) -> dict[str, Any]:
         """The majority. A tie goes to the graver grade or level, and to a match being relevant."""

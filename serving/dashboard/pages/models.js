@@ -15,13 +15,15 @@ import {
 } from "../dom.js";
 import { bar, columns, count, day, empty } from "../parts.js";
 import { isOpen, jobLine, scoreBars } from "../progress.js";
-import { driftLines, shadowLines } from "../watching.js";
+import { driftLines, liveAccuracy, setAside, shadowLines, withdrawnLine } from "../watching.js";
 
 const STATES = {
   champion: "in use",
   "earlier champion": "was in use",
   rejected: "did not pass the checks",
   "awaiting approval": "waits for approval",
+  declined: "was declined",
+  superseded: "was passed over",
   "rolled back": "was withdrawn",
   "not judged": "is not checked yet",
 };
@@ -38,8 +40,13 @@ function lineage({ data_hash, label_count, parent_version, commit }) {
 
 function actions(model, version, act) {
   const number = version.version;
+  // The job is refused if another version has come into use since this was drawn.
+  const seen = { version: number, champion: model.champion };
   if (version.state === "awaiting approval")
-    return button("Approve", () => act("promote", { version: number }), { class: "main" });
+    return [
+      button("Approve", () => act("promote", seen), { class: "main" }),
+      button("Decline", () => act("decline", seen)),
+    ];
   if (version.state === "champion") {
     const hasEarlier = model.versions.some((one) => one.state === "earlier champion");
     return (
@@ -48,18 +55,15 @@ function actions(model, version, act) {
         "Roll back",
         () =>
           confirm(`Stop using version ${number}, and go back to the one before?`) &&
-          act("rollback"),
+          act("rollback", seen),
       )
     );
   }
-  const force = ["rejected", "not judged"].includes(version.state);
+  const force = !["earlier champion", "rolled back"].includes(version.state);
   const warning = force
-    ? `Version ${number} did not pass the checks. Use it all the same?`
+    ? `Version ${number} ${STATES[version.state]}. Use it all the same?`
     : `Use version ${number}?`;
-  return button(
-    "Use this version",
-    () => confirm(warning) && act("promote", { version: number, force }),
-  );
+  return button("Use this version", () => confirm(warning) && act("promote", { ...seen, force }));
 }
 
 function versionParts(model, version, act) {
@@ -103,6 +107,7 @@ function modelCard(model, act) {
     element(
       "div",
       {},
+      withdrawnLine(model),
       versions.length ? null : text("It has no version yet."),
       versions
         .filter(isShown)
@@ -119,10 +124,12 @@ function modelCard(model, act) {
       element("h3", {}, "Is today like its training data?"),
       driftLines(model.drift),
       element("h3", {}, "How often experts agreed"),
+      liveAccuracy(model.live_accuracy),
       weeks.length ? weeks : text("No expert has given a verdict yet."),
       text(
         `${count(model.labels_waiting, "new verdict")}. It learns again at ${model.policy.retrain_after}.`,
       ),
+      setAside(model),
       model.champion
         ? button("Learn from the verdicts now", () => act("retrain"))
         : button("Train it", () => act("train")),

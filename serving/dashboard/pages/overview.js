@@ -63,7 +63,7 @@ function states(models, served, jobs) {
     return empty("There are no models yet.", link("#data", "Train one from your accident records"));
   return models.map((model) => {
     const isUnvalidated = served.find((one) => one.name === model.name)?.validated === false;
-    const approval = model.versions.at(-1)?.state === "awaiting approval";
+    const approval = model.versions.some((one) => one.state === "awaiting approval");
     return element(
       "div.site",
       {},
@@ -72,6 +72,7 @@ function states(models, served, jobs) {
         model.champion ? `Version ${model.champion} is in use. ` : "Not in use yet. ",
         isUnvalidated && "It is unvalidated. ",
         hasDrifted(model.drift) && "What it is asked has drifted from its training data. ",
+        model.withdrawn_in_champion > 0 && "It still holds withdrawn verdicts. ",
         approval && "A newer one waits for approval.",
       ),
       jobs.filter((job) => job.model === model.name && isOpen(job)).map((job) => jobLine(job)),

@@ -1,4 +1,4 @@
-import { get, teach } from "../api.js";
+import { get, labelling } from "../api.js";
 import { button, card, element, failure, fill, row, small, text } from "../dom.js";
 import { ratingFields } from "../fields.js";
 import {
@@ -60,7 +60,7 @@ async function queue(model, signal) {
   async function label(item, words, verdict) {
     keys = {};
     try {
-      await teach(model, item.record, verdict, item.answer);
+      await labelling(model, item.record, verdict, item.answer)();
       done.push(items.shift());
       waiting -= 1;
       fill(status, element("p.saved", {}, `Saved: ${words}.`));

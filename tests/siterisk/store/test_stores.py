@@ -1,18 +1,25 @@
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from siterisk.errors import ConflictError
 from siterisk.settings import Policy
 from siterisk.store.database import migrate
 from siterisk.store.labels import NewLabel
 from siterisk.store.queue import RetrainingQueue
+from siterisk.store.rulings import Cause, Ruling
+from siterisk.store.served import record_key
 from siterisk.store.stores import Stores
 from siterisk.store.tables import labels, metadata
 from siterisk.workspace import Workspace
+
+RETRACTION = Ruling("m", "retract", "admin")
 
 
 @pytest.fixture
@@ -45,14 +52,14 @@ def test_a_key_reused_for_another_label_stores_none_of_the_request(stores):
 def test_retracted_labels_stay_in_the_history(stores):
     add(stores, "1", "2")
     add(stores, "3", reviewer="b")
-    assert stores.labels.retract("m", "admin", reviewer="a") == 2
+    assert stores.labels.retract(RETRACTION, stores.labels.ids("m", reviewer="a")) == 2
     assert [label["key"] for label in stores.labels.standing("m")] == ["3"]
     assert [label["retracted_by"] for label in stores.labels.history("m")] == ["admin"] * 2 + [None]
 
 
 def test_erased_text_leaves_the_database_files(stores, tmp_path):
     add(stores, "1", "2", text="a private matter")
-    assert stores.labels.erase("m", "admin", 1) == 2
+    assert stores.labels.erase(RETRACTION, 1, same_record_too=True) == 2
     for path in tmp_path.glob(".siterisk/siterisk.db*"):
         assert b"a private matter" not in path.read_bytes()
 
@@ -88,10 +95,83 @@ def test_a_failed_run_keeps_its_labels_and_does_not_loop(stores, took_labels):
 
 def test_a_database_of_the_first_revision_opens_whole(tmp_path):
     engine = sa.create_engine(f"sqlite:///{Workspace(tmp_path).store('siterisk.db')}")
-    label = {"model": "m", "record": {"x": "fall"}, "label": "fatal", "reviewer": "a", "at": ""}
+    label = {"model": "m", "record": {"x": "fall"}, "label": "fatal", "reviewer": "a"}
+    label["at"] = "2026-01-01T00:00:00+00:00"
     with engine.begin() as connection:
         migrate(connection, "0001")
         connection.execute(labels.insert(), label)
     stores = Stores(Workspace(tmp_path))
     assert label.items() <= stores.labels.standing("m")[0].items()
     assert stores.keys.callers() is None and stores.served.models() == []
+
+
+CASES, WHO = st.sampled_from(["id-1", "id-2", "answer-1", None]), st.sampled_from("ab")
+STEPS = st.one_of(
+    st.tuples(st.just("add"), WHO, st.lists(st.tuples(CASES, st.sampled_from("xy")), max_size=4)),
+    st.tuples(st.sampled_from(["retract", "set aside", "release"]), WHO, st.integers(0, 20)),
+)
+
+
+@settings(max_examples=30)
+@given(steps=st.lists(STEPS, max_size=12))
+def test_what_stands_and_its_counts_follow_from_the_history(tmp_path_factory, steps):
+    stores = Stores(Workspace(tmp_path_factory.mktemp("store")))
+    stores.labels.add("other", [NewLabel({"x": ""}, "x")] * 995, "a", 1)  # up to a block's end
+    for action, who, what in steps:
+        history = stores.labels.history("m")
+        if action == "add":
+            new = [
+                NewLabel({"x": "same"}, label, agreement=label == "x", case=case)
+                for case, label in what
+            ]
+            stores.labels.add("m", new, who, 1)
+            assert stores.labels.add("m", [one for one in new if one.case], who, 1) == 0
+        elif history:
+            ids, ruling = [history[what % len(history)]["id"]], Ruling("m", action, who, "why")
+            if action == "retract":
+                stores.labels.retract(ruling, ids)
+            elif action == "release":
+                stores.rulings.release(ruling, ids)
+            else:
+                stores.rulings.set_aside(ruling, ids, Cause.PERSON)
+    kept = [one for one in stores.labels.history("m") if not one["retracted_by"]]
+    latest = {(one["case"], one["reviewer"]): one for one in kept}.values()
+    assert {one["id"] for one in stores.labels.standing("m")} == {one["id"] for one in latest}
+    counted = stores.label_counts.by("m", "reviewer", "aside_reason")
+    assert {(one["reviewer"], one["aside_reason"]): one["labels"] for one in counted} == Counter(
+        (one["reviewer"], one["aside_reason"]) for one in latest
+    )
+    assert sum(one["agreed"] for one in counted) == sum(one["agreement"] for one in latest)
+    for taken in (0, 997, 1_001):
+        assert stores.label_counts.after("m", taken) == sum(one["id"] > taken for one in latest)
+
+
+def test_a_ruling_gets_one_run_even_if_that_fails(stores):
+    queue = RetrainingQueue(stores)
+    add(stores, "1")
+    stores.labels.retract(RETRACTION, [1])
+    assert queue.request_if_due("m") == "m-1"
+    stores.intakes.give_back("m", "m-1")
+    assert queue.request_if_due("m") is None
+
+
+def test_status_and_review_do_no_more_work_with_many_labels(stores):
+    """In SQLite's own steps, which no busy machine changes."""
+
+    def steps():
+        taken = []
+        stores.database.engine.dispose()
+        count = lambda connection, _: connection.set_progress_handler(lambda: taken.append(1), 100)  # noqa: E731
+        sa.event.listen(stores.database.engine, "connect", count)
+        stores.intakes.waiting("m"), stores.label_counts.by("m", "week")
+        stores.served.count_waiting("m"), stores.served.waiting("m", 20)
+        sa.event.remove(stores.database.engine, "connect", count)
+        return len(taken)
+
+    entry = {"model": "m", "record": {}, "answer": {}, "rows": 1, "doubt": 1, "at": "2100"}
+    keys = [record_key({"x": text}) for text in ("fall", "trip")]
+    stores.served.add([entry | {"subject": key, "record_key": key} for key in keys])
+    add(stores, *[None] * 2_000)
+    before = steps()
+    add(stores, *[None] * 20_000)
+    assert stores.intakes.waiting("m") == 22_000 and steps() < 1.2 * before

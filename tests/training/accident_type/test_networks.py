@@ -143,7 +143,6 @@ def test_retraining_goes_on_from_the_champion_and_can_unlearn(blend, settings, t
     taught = fit_types(tmp_path / "a", train=settings, labels=labels, parent=blend.predictor.bundle)
     account = report_of(taught, "training.json")
     assert not account["trials"] and loss(taught) < loss(blend) / 2
-    assert np.mean(account["expert_losses"]) > loss(taught)
     before, after = (report_of(one, "metrics.json")["accuracy"]["value"] for one in (blend, taught))
     assert after >= before - 0.02
     withdrawn = fit_types(tmp_path / "b", train=settings, parent=taught.predictor.bundle)

@@ -1,14 +1,18 @@
 """The feedback log as a spreadsheet, and experts' spreadsheets as labels."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from typing import Any
 
 from serving.bodies import Label
 from serving.feedback import checked_labels
+from serving.repeated_sheets import on_earlier_cases
 from siterisk.errors import RecordError, SiteriskError, quoted
+from siterisk.labelling import state_of
+from siterisk.model import Model
 from siterisk.predictor import Predictor
 from siterisk.store.labels import NewLabel
+from siterisk.store.stores import Stores
 from siterisk.tables.cells import category_key, fold, tidy
 from siterisk.tables.table import Table
 from siterisk.tables.writing import Columns, unguarded
@@ -22,6 +26,7 @@ _OWN = (
     "prediction_id",
     "key",
     "retracted_by",
+    "label_state",
 )
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "agree": True}
 _TRUTH |= {"false": False, "no": False, "n": False, "0": False, "disagree": False}
@@ -41,6 +46,11 @@ def _is_own(name: str) -> bool:
     )
 
 
+def _own_cells(row: dict[str, Any]) -> dict[str, Any]:
+    cells = row | {"label_id": row["id"], "time": row["at"], "label_state": state_of(row)}
+    return {name: cells[name] for name in _OWN}
+
+
 def log_columns(history: list[dict[str, Any]]) -> Columns:
     """Inputs, prediction, label and the rest. An erased record has no inputs."""
     parts = [
@@ -51,7 +61,7 @@ def log_columns(history: list[dict[str, Any]]) -> Columns:
             },
             _spread("prediction", row["prediction"]),
             _spread("label", row["label"]),
-            {name: (row | {"label_id": row["id"], "time": row["at"]})[name] for name in _OWN},
+            _own_cells(row),
         ]
         for row in history
     ]
@@ -92,10 +102,24 @@ def _gathered(name: str, row: dict[str, str], aliases: dict[str, str], flags: se
     return parts.get("") or parts | truths or None
 
 
+def import_sheet(
+    stores: Stores, model: Model, sheet: Table, reviewer: str
+) -> tuple[int, list[str]]:
+    """How many labels it stored, and what it passed over."""
+    with stores.lock(f"import-{model.name}"):  # or a sheet sent twice at once would be two
+        history = stores.labels.history(model.name)
+        found, passed = sheet_labels(model.predictor, sheet, history, reviewer)
+        stored = sum(
+            stores.labels.add(model.name, own, who, model.version) for who, own in found.items()
+        )
+    passed["are stored already"] += sum(map(len, found.values())) - stored
+    return stored, [f"{count:,} rows {reason}." for reason, count in passed.items() if count]
+
+
 def sheet_labels(
     predictor: Predictor, sheet: Table, history: list[dict[str, Any]], reviewer: str
-) -> tuple[dict[str, list[NewLabel]], list[str]]:
-    """Each reviewer's new labels, and what was passed over."""
+) -> tuple[dict[str, list[NewLabel]], Counter[str]]:
+    """Each reviewer's labels, and how many rows were passed over for each cause."""
     columns = {name: list(map(unguarded, cells)) for name, cells in sheet.columns.items()}
     sheet = replace(sheet, columns=columns)
     aliases = {fold(column): part for column, part in predictor.label_columns().items()}
@@ -108,7 +132,7 @@ def sheet_labels(
         )
     rows = [{fold(name): cell for name, cell in row.items()} for row in sheet.records()]
     flags = _flags(predictor.label_schema())
-    verdicts, passed = {}, defaultdict[str, int](int)
+    verdicts, passed = {}, Counter[str]()
     for at, row in enumerate(rows):
         verdict, agreed = (
             _gathered("label", row, aliases, flags),
@@ -133,20 +157,26 @@ def sheet_labels(
         labels = checked_labels(
             predictor,
             [
-                Label(record=record, label=verdict)
-                for record, verdict in zip(records, verdicts.values(), strict=True)
+                Label.model_construct(
+                    record=record,
+                    label=verdict,
+                    prediction_id=tidy(rows[at].get("prediction_id", "")) or None,
+                )
+                for record, (at, verdict) in zip(records, verdicts.items(), strict=True)
             ],
         )
     except RecordError as error:
         raise labelled.fault(
             error.record, "label", str(error).partition(": ")[2].rstrip(".")
         ) from None
-    stored = {str((row["reviewer"], row["record"], row["label"])) for row in history}
-    new = defaultdict(list)
+    logged, new = {str(row["id"]): row for row in history}, defaultdict(list)
     for at, label in zip(verdicts, labels, strict=True):
         who = tidy(rows[at].get("reviewer", "")) or reviewer
-        if str((who, label.record, label.label)) in stored:
-            passed["are stored already"] += 1
-        else:
-            new[who].append(label)
-    return new, [f"{count:,} rows {reason}." for reason, count in passed.items()]
+        source = logged.get(category_key(rows[at].get("label_id", "")))
+        if source and source["record"] == label.record:  # a row of this model's own log
+            if (source["reviewer"], source["label"]) == (who, label.label):
+                passed["are stored already"] += 1
+                continue
+            label = replace(label, case=source["case"])
+        new[who].append(label)
+    return {who: on_earlier_cases(own, who, history) for who, own in new.items()}, passed
