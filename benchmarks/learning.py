@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,6 +35,11 @@ from siterisk.model import Model
 from siterisk.store.decisions import Action
 from siterisk.store.rulings import Cause, Ruling
 from training.scores import calibration_bins
+
+FEWER_CONTENDERS = {
+    "severity": {"contenders": ["logistic", "lightgbm", "naive-bayes"], "trials": 9},
+    "accident-type": {"contenders": ["svm"]},
+}
 
 
 def true_labels(trial: Trial) -> dict:
@@ -213,8 +219,11 @@ def main() -> None:
         for name in given.sources or sources:
             count = 1 if part == "service" or name == "networks" else given.seeds
             seeds = range(given.first_seed, given.first_seed + count)
+            source = SOURCES[name]
+            if part in ("bad", "gate", "queue"):  # they take many runs for each seed
+                source = replace(source, train=FEWER_CONTENDERS.get(source.kind, source.train))
             with ProcessPoolExecutor(os.cpu_count(), get_context("spawn")) as processes:
-                tasks = [processes.submit(measured, part, SOURCES[name], seed) for seed in seeds]
+                tasks = [processes.submit(measured, part, source, seed) for seed in seeds]
                 rows += rows_of(name, [task.result() for task in tasks])
         print_table(["Source", *header], rows)
 

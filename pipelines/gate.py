@@ -151,9 +151,13 @@ class _Gate:
         if not _same_identity(self.predictor, other):
             # It knows its training rows by its own columns.
             identities = row_identities(other.schema, self.prepared.rows.table)[self.places]
-        # A bundle without `tuned_on` trained on every label, and recorded each under this name.
-        as_labels = np.array([digest(f"added {one}") for one in identities.tolist()], np.uint64)
-        return ~np.isin(identities, trained) & ~np.isin(as_labels, trained)
+        seen = np.isin(identities, trained)
+        if other.bundle.manifest.tuned_on is None:
+            # Such a bundle trained on every label, and recorded each under these two names.
+            added = np.array([digest(f"added {one}") for one in identities.tolist()], np.uint64)
+            is_met = np.isin(self.prepared.label_identities[self.places], trained)
+            seen |= np.isin(added, trained) | is_met
+        return ~seen
 
     def _on_holdout(self, rival: Version, other: Predictor, title: str) -> None:
         unseen = self._unseen_by(other)

@@ -24,7 +24,7 @@ def carry_out(stores: Stores, job: JobRequest, job_id: str) -> dict[str, Any]:
     if job.action == "promote":
         return promotions.promote(job.version, job.who, job.reason, job.force, job.champion).outcome
     if job.action == "decline":
-        return promotions.decline(job.version, job.who, job.reason).outcome
+        return promotions.decline(job.version, job.who, job.reason, job.champion).outcome
     return promotions.rollback(job.who, job.reason, job.version or job.champion).outcome
 
 

@@ -36,6 +36,12 @@ class Promotions:
                     self._apply(decision)
             yield
 
+    def catch_up(self) -> None:
+        """Applies what a kill or a migration has left unapplied."""
+        if not all(decision.applied for decision in self.log):
+            with self.locked():
+                pass
+
     def training(self) -> AbstractContextManager[None]:
         """No one else trains this model within the block."""
         name = self.name
@@ -167,11 +173,13 @@ class Promotions:
             return f"Version {number} is superseded. See `siterisk status {self.name}`."
         return None
 
-    def decline(self, number: int | None, who: str, reason: str | None) -> Decision:
+    def decline(
+        self, number: int | None, who: str, reason: str | None, seen: int | None = None
+    ) -> Decision:
         with self.locked():
-            waiting, champion = (
+            champion, waiting = (
+                self._champion(seen),
                 self.stores.decisions.required_candidate(self.name),
-                self.registry.champion(self.name),
             )
             if number not in (None, waiting):
                 raise ConflictError(f"Version {waiting} awaits approval, not version {number}.")

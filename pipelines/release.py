@@ -91,7 +91,11 @@ def decide_on(
             version.number, verdict.action, GATE, verdict.reasons, evidence
         )
         is_stuck = (
-            verdict.failures and not overtaken and champion and withdrawn_in(stores, champion)
+            verdict.failures
+            and not overtaken
+            and champion
+            and lineage.setup == champion.lineage.setup
+            and withdrawn_in(stores, champion)
         )
         if is_stuck and rivals and not policy.approval:
             reason = (
@@ -137,11 +141,11 @@ def _blame(promotions: Promotions, verdict: "Verdict", version: Version, champio
     """Names the reviewer whose new labels are set aside, so that the others' can be tried again."""
     added = version.label_ids - champion.label_ids
     standing = promotions.stores.labels.standing(promotions.name)
-    if not (new := [one for one in standing if one["id"] in added and not one["released"]]):
+    if not (new := [one for one in standing if one["id"] in added]):
         return
     reviewer, is_discredited = likeliest_at_fault(new)
-    if is_discredited or verdict.is_unmistakably_worse:
-        count = sum(one["reviewer"] == reviewer for one in new)
+    count = sum(one["reviewer"] == reviewer and not one["released"] for one in new)
+    if count and (is_discredited or verdict.is_unmistakably_worse):
         verdict.evidence |= {"from": champion.number, "blamed": reviewer}
         verdict.findings.append(
             f"The {count:,} new labels of {reviewer} fit their cases least, so they are set aside."

@@ -7,7 +7,7 @@ from typing import Any
 
 LABELS = "labels.jsonl"
 PARENT = "parent"
-_KEPT = ("id", "case", "batch", "record", "label", "prediction", "reviewer")
+_KEPT = ("id", "case", "copy", "batch", "record", "label", "prediction", "reviewer")
 
 
 def write_labels(snapshot: Path, labels: list[dict[str, Any]]) -> None:

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from dbos import DBOS, DBOSPortableJSONSerializer
 
 from pipelines.policies import PolicyWatch
+from pipelines.promotion import Promotions
 from pipelines.running import run_to_its_end
 from siterisk.errors import SiteriskError
 from siterisk.store import queue
@@ -36,6 +37,7 @@ class _Worker:
         self._stores, self._name = stores, name
         self._runs, self._policies = queue.RetrainingQueue(stores), PolicyWatch(stores)
         self._active: set[str] = set()
+        self._met: set[str] = set()
         self._idle_polls: dict[str, int] = {}
 
     def work(self) -> NoReturn:
@@ -55,6 +57,9 @@ class _Worker:
     def _queue_due_runs(self) -> None:
         """A kill may have fallen between storing the labels and queueing their run."""
         for model in self._stores.decisions.models():
+            if model not in self._met:
+                Promotions(self._stores, model).catch_up()
+                self._met.add(model)
             run_id = self._runs.request_if_due(model)
             # One that failed without a trace in our tables would keep its id for ever.
             if run_id and self._runs.run(run_id)["state"] == "failed":

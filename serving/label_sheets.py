@@ -6,7 +6,7 @@ from typing import Any
 
 from serving.bodies import Label
 from serving.feedback import checked_labels
-from serving.repeated_sheets import on_earlier_cases
+from serving.repeated_sheets import not_withdrawn, on_earlier_cases
 from siterisk.errors import RecordError, SiteriskError, quoted
 from siterisk.labelling import state_of
 from siterisk.model import Model
@@ -153,30 +153,38 @@ def sheet_labels(
         if name.startswith("input_")
     }
     records = predictor.schema.clean(labelled).records()
+    given = [
+        Label(record=record, label=verdict, prediction_id=_name(sheet, at, "prediction_id"))
+        for record, (at, verdict) in zip(records, verdicts.items(), strict=True)
+    ]
     try:
-        labels = checked_labels(
-            predictor,
-            [
-                Label.model_construct(
-                    record=record,
-                    label=verdict,
-                    prediction_id=tidy(rows[at].get("prediction_id", "")) or None,
-                )
-                for record, (at, verdict) in zip(records, verdicts.items(), strict=True)
-            ],
-        )
+        labels = checked_labels(predictor, given)
     except RecordError as error:
         raise labelled.fault(
             error.record, "label", str(error).partition(": ")[2].rstrip(".")
         ) from None
     logged, new = {str(row["id"]): row for row in history}, defaultdict(list)
     for at, label in zip(verdicts, labels, strict=True):
-        who = tidy(rows[at].get("reviewer", "")) or reviewer
+        who = _name(sheet, at, "reviewer") or reviewer
         source = logged.get(category_key(rows[at].get("label_id", "")))
         if source and source["record"] == label.record:  # a row of this model's own log
-            if (source["reviewer"], source["label"]) == (who, label.label):
+            is_current = (
+                source["standing"] or rows[at].get("label_state", "superseded") == "superseded"
+            )
+            if is_current and (source["reviewer"], source["label"]) == (who, label.label):
                 passed["are stored already"] += 1
                 continue
             label = replace(label, case=source["case"])
         new[who].append(label)
-    return {who: on_earlier_cases(own, who, history) for who, own in new.items()}, passed
+    found = {}
+    for who, own in new.items():
+        found[who] = not_withdrawn(on_earlier_cases(own, who, history), who, history)
+        passed["were retracted"] += len(own) - len(found[who])
+    return found, +passed
+
+
+def _name(sheet: Table, row: int, column: str) -> str | None:
+    name = tidy(sheet.column(column)[row]) if sheet.find(column) else ""
+    if len(name) > 200 or "\0" in name:
+        raise sheet.fault(row, column, "must be plain text of up to 200 characters")
+    return name or None

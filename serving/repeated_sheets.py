@@ -1,4 +1,4 @@
-"""Recognises a sheet without ids when it comes again: the same, corrected or longer."""
+"""Recognises a sheet's rows when it comes again: the same, corrected or longer."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from siterisk.cases import Inputs
-from siterisk.store.labels import NewLabel
+from siterisk.store.labels import BY_RECORD, NewLabel
 from siterisk.store.served import record_key
 
 Row = dict[str, Any]
@@ -35,23 +35,36 @@ def on_earlier_cases(labels: list[NewLabel], reviewer: str, history: list[Row]) 
     return labels
 
 
+def not_withdrawn(labels: list[NewLabel], reviewer: str, history: list[Row]) -> list[NewLabel]:
+    """A sheet still has the rows that were retracted or erased since it first came."""
+    gone = [row for row in history if row["retracted_by"]]
+    erased = {row["case"] for row in gone if not row["record"]}
+    retracted = {(row["case"], str(row["label"])) for row in gone if row["reviewer"] == reviewer}
+    return [
+        one
+        for one in labels
+        if not any(
+            case in erased or (case, str(one.label)) in retracted
+            for case in (one.case, one.case and BY_RECORD + record_key(one.record))
+        )
+    ]
+
+
 def _earlier_rows(sheet: list[Said], reviewer: str, history: list[Row]) -> Iterator[Row]:
     batches = defaultdict(list)
     for row in history:
         batches[row["batch"]].append(row)
-    inputs, said, has_come_before = Inputs(key for key, _ in sheet), Counter(sheet), False
+    keys = [key for key, _ in sheet]
+    inputs, said, has_come_before = Inputs(keys), Counter(sheet), False
     for rows in batches.values():
         own = [(row["record_key"], str(row["label"])) for row in rows]
         earlier = Inputs(key for key, _ in own)
         is_repeated = earlier.are_repeated_in(inputs) or inputs.are_repeated_in(earlier)
-        # A few rows show nothing by their records, unless they are all of it, open it, or are
-        # what it gained the last time that it came.
+        # A few rows, or common ones, count only if they open it, are all of it, or are what it
+        # gained the last time that it came.
+        opens = len(own) > 1 and [key for key, _ in own] == keys[: len(own)]
         fits = all(said[one] >= count for one, count in Counter(own).items())
-        opens = len(own) > 1 and own == sheet[: len(own)]
-        if is_repeated or (
-            fits
-            and rows[0]["reviewer"] == reviewer
-            and (len(own) == len(sheet) or opens or has_come_before)
-        ):
+        is_part = opens or (fits and (len(own) == len(sheet) or has_come_before))
+        if is_repeated or (is_part and rows[0]["reviewer"] == reviewer):
             has_come_before = True
             yield from rows

@@ -8,6 +8,7 @@ from siterisk.kinds import kind_named
 from siterisk.predictor import Predictor
 from siterisk.registry import open_registry
 from siterisk.store.jobs import Choice
+from siterisk.store.labels import in_full
 from siterisk.store.rulings import ERASE, RELEASE, RETRACT, SET_ASIDE, Cause, Ruling
 from siterisk.store.stores import Stores
 
@@ -24,6 +25,9 @@ def rule(stores: Stores, action: str, choice: Choice) -> int:
         raise SiteriskError(
             f"Give ids, a reviewer or a version. See `siterisk labels list {name}`."
         )
+    if choice.version and (choice.ids or choice.reviewer):
+        raise SiteriskError("Give a version alone, without ids or a reviewer.")
+    frees = action == RELEASE and stores.rulings.bar(name, choice.reviewer)
     ids, registry = labels.ids(name, choice.ids, choice.reviewer), open_registry(stores.workspace)
     if choice.version:
         ids |= (
@@ -36,17 +40,14 @@ def rule(stores: Stores, action: str, choice: Choice) -> int:
         by_content = (
             kind_named(registry.required_champion(name).kind).predictor_type().content_is_identity
         )
-        count = 0
-        for label_id in ids:
-            stores.served.erase(name, labels.record(name, label_id))
-            count += labels.erase(ruling, label_id, by_content)
+        count = sum(labels.erase(ruling, one, by_content) for one in ids)
     elif action == RETRACT:
         count = labels.retract(ruling, ids)
     elif action == SET_ASIDE:
         count = stores.rulings.set_aside(ruling, ids, Cause.PERSON)
     else:
         count = stores.rulings.release(ruling, ids)
-    if not count:
+    if not (count or frees):
         state = "set aside" if action == RELEASE else f"left to {action.replace('-', ' ')}"
         raise ConflictError(f"No such label is {state}. See `siterisk labels list {name}`.")
     return count
@@ -65,7 +66,7 @@ def overview(
         is_disputed = False
         for one in labels:
             own = [
-                champion.agrees(_in_full(one), _in_full(other))
+                champion.agrees(in_full(one), in_full(other))
                 for other in labels
                 if other is not one
             ]
@@ -104,14 +105,6 @@ def overview(
         ],
         "rulings": stores.rulings.latest(name),
     }
-
-
-def _in_full(label: Row) -> Any:
-    """A label of several parts may leave out those in which it agrees with the model."""
-    parts = (label["prediction"], label["label"])
-    if all(isinstance(part, dict) for part in parts):
-        return {key: label["label"].get(key, one) for key, one in label["prediction"].items()}
-    return label["label"]
 
 
 def state_of(label: Row) -> str:

@@ -26,6 +26,7 @@ class Case:
     has_id: bool
     is_content: bool  # its record is all that names it
     batch: Any  # of its first label
+    copy: int  # how many cases with its inputs came before it
     verdicts: dict[str, Any] = field(default_factory=dict)  # by reviewer, the latest last
     label: Any = None
 
@@ -59,7 +60,9 @@ def settled_cases(trainer: Trainer, data: DataSet, labels: list[dict[str, Any]])
         is_content = label.get("case", BY_CONTENT).startswith(BY_CONTENT)
         case = cases.setdefault(
             (key if has_id or is_content else label["case"], question),
-            Case(key, record, question, has_id, is_content, label.get("batch")),
+            Case(
+                key, record, question, has_id, is_content, label.get("batch"), label.get("copy", 0)
+            ),
         )
         case.key, case.record = key, record
         case.verdicts.pop(label["reviewer"], None)
@@ -112,13 +115,9 @@ class FileRows:
 
     def identities(self, cases: list[Case]) -> list[int]:
         """A case takes the identity, and so the side, of the row that it may be a copy of."""
-        met: Counter[tuple[str, int]] = Counter()
         identities = []
         for case in cases:
-            # For each reviewer apart, so that one's labels never move another's.
-            copy = met[place := (min(case.verdicts), case.key)]
-            met[place] += 1
-            equal = self.with_inputs.get(case.key, [])
+            equal, copy = self.with_inputs.get(case.key, []), case.copy
             if len(equal) <= COPIES_KEPT_TOGETHER:
                 equal = [row for row in equal if self._is_held[row]][:1] * len(equal) or equal
             is_in_file = copy < len(equal)

@@ -126,6 +126,7 @@ def release(**chosen: Any) -> None:
 
 
 def _rule(action: str, done: str, chosen: dict[str, Any]) -> None:
+    from pipelines.promotion import Promotions
     from siterisk.labelling import rule
     from siterisk.settings import validated
     from siterisk.store.jobs import Choice
@@ -135,6 +136,7 @@ def _rule(action: str, done: str, chosen: dict[str, Any]) -> None:
         open_stores(chosen["model"]),
         validated(Choice, chosen | {"who": person()}, "labels"),
     )
+    Promotions(stores, choice.model).catch_up()
     count = rule(stores, action, choice)
     run_id = RetrainingQueue(stores).request_if_due(choice.model)
     run = f"queued the retraining run {run_id}" if run_id else "a retraining run has begun"

@@ -6,18 +6,18 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from siterisk.cases import BY_CONTENT, BY_ID, ITS_OWN
+from siterisk.cases import BY_ANSWER, BY_CONTENT, BY_ID, ITS_OWN
 from siterisk.errors import ConflictError, NotFoundError, quoted
 from siterisk.store.database import Database, now
 from siterisk.store.label_counts import change, count, in_parts
 from siterisk.store.rulings import Cause, Ruling, state_of_next
 from siterisk.store.served import record_key, sampled_answers
-from siterisk.store.tables import labels, retractions
+from siterisk.store.tables import labels, retractions, served
 
 Row = dict[str, Any]
 _NOT_RETRACTED = ~sa.exists().where(retractions.c.label_id == labels.c.id)
 # The cases of labels from before revision 0004, which could not know a model's id column.
-_BY_RECORD = f"{BY_CONTENT}record-"
+BY_RECORD = f"{BY_CONTENT}record-"
 
 
 @dataclass(frozen=True)
@@ -107,21 +107,23 @@ class LabelStore:
         with self._database.writing() as connection:
             return ruling.log(connection, _retract(connection, ruling, ids))
 
-    def record(self, model: str, label_id: int) -> dict[str, str]:
-        with self._database.reading() as connection:
-            return _label(connection, model, label_id).record
-
     def erase(self, ruling: Ruling, label_id: int, same_record_too: bool) -> int:
-        """Deletes the record from every label on its case, and retracts them."""
+        """Deletes the record from the served log and the case's labels, and retracts them."""
         with self._database.writing() as connection:
             erased = _label(connection, ruling.model, label_id)
             same = labels.c.case == erased.case
             if same_record_too and erased.record:
                 same |= labels.c.record_key == erased.record_key
             same &= labels.c.model == ruling.model
-            ids = connection.scalars(sa.select(labels.c.id).where(same)).all()
+            found = connection.execute(sa.select(labels.c.id, labels.c.record_key).where(same))
+            ids, keys = zip(*found, strict=True)
             _retract(connection, ruling, ids)
-            connection.execute(labels.update().where(same).values(record={}, record_key=""))
+            connection.execute(labels.update().where(same).values(record={}))
+            connection.execute(
+                served.delete()
+                .filter_by(model=ruling.model)
+                .where(served.c.record_key.in_(set(keys)))
+            )
             ruling.log(connection, len(ids))
         self._database.purge()
         return len(ids)
@@ -161,9 +163,9 @@ def _repeats(new: Row, stored: Row) -> bool:
 
 
 def _join_earlier_cases(connection: sa.Connection, model: str, rows: list[Row]) -> None:
-    """A migrated label's case gets its present name once a new label shows what that is."""
+    """Gives one name to a migrated label's case and to that of a new label on it."""
     names = {
-        _BY_RECORD + row["record_key"]: row["case"]
+        BY_RECORD + row["record_key"]: row["case"]
         for row in rows
         if row["case"].startswith((BY_ID, BY_CONTENT))
     }
@@ -171,30 +173,46 @@ def _join_earlier_cases(connection: sa.Connection, model: str, rows: list[Row]) 
     for found in _among(connection, query, labels.c.case, names):
         earlier = labels.update().filter_by(model=model, case=found["case"])
         connection.execute(earlier.values(case=names[found["case"]]))
+    answered = [row for row in rows if row["case"].startswith(BY_ANSWER)]
+    query = sa.select(labels.c.case, labels.c.prediction_id).filter_by(model=model)
+    migrated = _among(
+        connection, query, labels.c.case, (BY_RECORD + row["record_key"] for row in answered)
+    )
+    known = {(one["case"], one["prediction_id"]) for one in migrated}
+    for row in answered:
+        if (case := BY_RECORD + row["record_key"], row["prediction_id"]) in known:
+            row["case"] = case
 
 
 def _superseding(
     connection: sa.Connection, model: str, reviewer: str, rows: list[Row]
 ) -> list[Row]:
     """Those that say something new. What their reviewer said before no longer stands."""
-    query = sa.select(*labels.c["id", "case", "question", "reviewer", "label", "sampled"])
-    query = query.where(labels.c.model == model, labels.c.standing)
+    query = sa.select(labels).filter_by(model=model, reviewer=reviewer).where(labels.c.standing)
     stored = _among(connection, query, labels.c.case, (row["case"] for row in rows))
-    own = {(one["case"], one["question"]): one for one in stored if one["reviewer"] == reviewer}
-    counted = {one["case"] for one in stored if one["sampled"]}
+    own = {(one["case"], one["question"]): one for one in stored}
     sampled, kept, superseded = sampled_answers(connection, model), [], []
     for place, row in {(row["case"], row["question"]): row for row in rows}.items():
         if before := own.get(place):
-            if before["label"] == row["label"]:
+            if in_full(before) == in_full(row):
                 continue
             superseded.append(before["id"])
             row["sampled"] = before["sampled"]
-        else:  # each sampled answer counts once, by its first reviewer
-            is_drawn = (row["record_key"], row["prediction_id"]) in sampled
-            row["sampled"] = is_drawn and row["case"] not in counted
+        else:
+            drawn = sampled.get(row["record_key"], set())
+            answer = row["prediction_id"] or min(drawn, default=None)
+            row["sampled"] = answer in drawn
+            drawn.discard(answer)
         kept.append(row | {"standing": True})
     change(connection, superseded, standing=False)
     return kept
+
+
+def in_full(label: Row) -> Any:
+    """A label of several parts may leave out those in which it agrees with the model."""
+    if isinstance(label["prediction"], dict) and isinstance(label["label"], dict):
+        return {key: label["label"].get(key, one) for key, one in label["prediction"].items()}
+    return label["label"]
 
 
 def _no_label(model: str, label_id: int) -> NotFoundError:

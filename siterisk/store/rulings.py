@@ -34,19 +34,24 @@ class Ruling:
     wants_run: bool = True
 
     def log(self, connection: sa.Connection, count: int) -> int:
-        if count:
+        frees = self.action == RELEASE and _bar(connection, self.model, self.reviewer)
+        if count or frees:
             connection.execute(rulings.insert().values(**asdict(self), labels=count, at=now()))
         return count
 
 
-def state_of_next(connection: sa.Connection, model: str, reviewer: str) -> dict[str, str]:
-    """A reviewer whom a person has set aside stays so, for later labels too."""
-    own = sa.select(rulings).filter_by(model=model, reviewer=reviewer)
+def _bar(connection: sa.Connection, model: str, reviewer: str | None) -> str | None:
+    """Why a person has set this reviewer aside, if that still holds."""
+    own = sa.select(rulings).filter_by(model=model, reviewer=reviewer or "")
     own = own.where(rulings.c.action.in_([SET_ASIDE, RELEASE]))
     last = connection.execute(own.order_by(rulings.c.id.desc()).limit(1)).first()
-    if last and last.action == SET_ASIDE:
-        return {"aside": Cause.PERSON, "aside_reason": last.reason}
-    return {"aside": "", "aside_reason": ""}
+    return last.reason if last and last.action == SET_ASIDE else None
+
+
+def state_of_next(connection: sa.Connection, model: str, reviewer: str) -> dict[str, str]:
+    """Of the next label of that reviewer."""
+    reason = _bar(connection, model, reviewer) or ""
+    return {"aside": reason and Cause.PERSON, "aside_reason": reason}
 
 
 class Rulings:
@@ -92,6 +97,10 @@ class Rulings:
                     changed[reasons.get(label_id, "")].append(label_id)
             for reason, ids in changed.items():
                 change(connection, ids, aside=reason and Cause.SCREENING, aside_reason=reason)
+
+    def bar(self, model: str, reviewer: str | None) -> bool:
+        with self._database.reading() as connection:
+            return _bar(connection, model, reviewer) is not None
 
     def latest(self, model: str, most: int = 20) -> list[dict[str, Any]]:
         """Newest first."""

@@ -1,6 +1,7 @@
 """The log of served answers: those that need review, a random sample, and each site's windows."""
 
 import json
+from collections import defaultdict
 from typing import Any
 
 import sqlalchemy as sa
@@ -30,14 +31,16 @@ def record_key(record: dict[str, str]) -> str:
     return str(digest(json.dumps(record, sort_keys=True)))
 
 
-def sampled_answers(connection: sa.Connection, model: str) -> set[tuple[str, str | None]]:
-    """What a label on the random sample names: a record's key, with or without its answer's id.
+def sampled_answers(connection: sa.Connection, model: str) -> dict[str, set[str | None]]:
+    """The ids of the random sample's answers that have no label yet, by their record's key.
 
     Only what the queue has shown counts. An app may send labels just where the answer was wrong.
     """
-    query = sa.select(served.c.record_key, served.c.answer["id"].as_string())
-    found = connection.execute(query.where(served.c.model == model, served.c.shown))
-    return {(key, named) for key, answer in found for named in (answer, None)}
+    query = sa.select(served.c.record_key, served.c.answer).filter_by(model=model, shown=True)
+    found: dict[str, set[str | None]] = defaultdict(set)
+    for key, answer in connection.execute(query.where(~_LABELLED)):
+        found[key].add(answer["id"])
+    return found
 
 
 class ServedLog:
@@ -83,9 +86,6 @@ class ServedLog:
         own = sa.select(served.c.subject).where(served.c.model == model)
         surplus = own.order_by(served.c.at.desc()).offset(MOST_ENTRIES)
         self._delete(model, (served.c.at <= oldest) | served.c.subject.in_(surplus))
-
-    def erase(self, model: str, record: dict[str, str]) -> None:
-        self._delete(model, served.c.record_key == record_key(record))
 
     def models(self) -> list[str]:
         return [row["model"] for row in self._database.rows(sa.select(served.c.model).distinct())]

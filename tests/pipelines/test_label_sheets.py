@@ -5,9 +5,10 @@ from collections import Counter
 import pytest
 from openpyxl import load_workbook
 
-from serving.label_sheets import import_sheet
+from serving.label_sheets import import_sheet, log_columns
+from siterisk.store.rulings import Ruling
 from siterisk.tables.reading import read_table
-from tests.support import Folder, accidents, read_rows, started, wait_for, write_rows
+from tests.support import Folder, accidents, read_rows, rows_of, started, wait_for, write_rows
 
 
 def test_a_log_keeps_text_as_text_and_comes_back_once(workspace):
@@ -130,3 +131,25 @@ def test_sheets_go_in_and_out_by_route(workspace):
         assert server.post("/labels/erase", ids=[7]).json()["labels"] == 1
         latest, *_ = server.http.get("/labels?model=injury").json()["labels"]
         assert (latest["state"], latest["record"]) == ("erased", {})
+
+
+@pytest.mark.parametrize("size", [3, 30])
+def test_a_sheet_brings_back_nothing_that_was_withdrawn(first, tmp_path, size):
+    loop, rows = first.fork(tmp_path), accidents(size + 1, seed=2)
+    store, ruling = loop.stores.labels, Ruling("injury", "retract", "admin")
+    imported(loop, rows[:-1])
+    store.retract(ruling, [1])
+    store.erase(ruling, 2, same_record_too=False)
+    assert imported(loop, rows) == 1 and len(store.standing("injury")) == size - 1
+    rows[2] = rows[2] | {"severity": "fatal" if rows[2]["severity"] != "fatal" else "first aid"}
+    assert imported(loop, rows) == 1 and len(store.standing("injury")) == size - 1
+
+
+def test_an_exported_log_can_be_edited_and_put_back(first, tmp_path):
+    loop = first.fork(tmp_path)
+    imported(loop, [accidents(1, seed=2)[0] | {"severity": "fatal"}])
+    log = rows_of(log_columns(loop.stores.labels.history("injury")))
+    for label in ("first aid", "fatal"):
+        assert imported(loop, [log[0] | {"label": label}]) == 1
+        assert [one["label"] for one in loop.stores.labels.standing("injury")] == [label]
+    assert imported(loop, rows_of(log_columns(loop.stores.labels.history("injury")))) == 0

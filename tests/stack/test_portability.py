@@ -5,9 +5,16 @@ from pathlib import Path
 import psycopg
 
 from siterisk.deployment import DATABASE
+from tests.migrating import check_migration
 from tests.support import Folder, accidents, read_rows
 
 ROW = accidents(1, seed=3)[0]
+
+
+def test_an_earlier_database_opens_whole(company):
+    with psycopg.connect(company.stack.database_url(), autocommit=True) as server:
+        server.execute("CREATE DATABASE earlier")
+    check_migration(company.stack.database_url("earlier"))
 
 
 def test_a_backup_of_shared_stores_opens_in_a_workspace_and_the_reverse(company, tmp_path):

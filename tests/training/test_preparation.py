@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from pipelines.intake import copy_numbers
 from siterisk import SiteriskError
 from siterisk.kinds import model_settings
 from tests.support import accidents, write_rows
@@ -69,11 +70,14 @@ NO_ID = model_settings({"kind": "severity", "data": {"target": "severity"}}, "se
 
 
 def own_cases(rows, reviewer="a", one_by_one=False):
-    return [
+    labels = [
         {"record": row, "label": row["severity"], "reviewer": reviewer}
         | {"case": f"own-{reviewer}-{at}", "batch": at if one_by_one else reviewer}
+        | {"record_key": str(row | {"severity": ""})}
         for at, row in enumerate(rows)
     ]
+    copies = copy_numbers(labels)
+    return [one | {"copy": copies[one["case"]]} for one in labels]
 
 
 def test_equal_factors_are_other_accidents(tmp_path):

@@ -9,15 +9,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from siterisk.errors import ConflictError
+from siterisk.labelling import rule
 from siterisk.settings import Policy
-from siterisk.store.database import migrate
+from siterisk.store.jobs import Choice
 from siterisk.store.labels import NewLabel
 from siterisk.store.queue import RetrainingQueue
 from siterisk.store.rulings import Cause, Ruling
 from siterisk.store.served import record_key
 from siterisk.store.stores import Stores
-from siterisk.store.tables import labels, metadata
+from siterisk.store.tables import metadata
 from siterisk.workspace import Workspace
+from tests.migrating import check_migration
 
 RETRACTION = Ruling("m", "retract", "admin")
 
@@ -94,15 +96,7 @@ def test_a_failed_run_keeps_its_labels_and_does_not_loop(stores, took_labels):
 
 
 def test_a_database_of_the_first_revision_opens_whole(tmp_path):
-    engine = sa.create_engine(f"sqlite:///{Workspace(tmp_path).store('siterisk.db')}")
-    label = {"model": "m", "record": {"x": "fall"}, "label": "fatal", "reviewer": "a"}
-    label["at"] = "2026-01-01T00:00:00+00:00"
-    with engine.begin() as connection:
-        migrate(connection, "0001")
-        connection.execute(labels.insert(), label)
-    stores = Stores(Workspace(tmp_path))
-    assert label.items() <= stores.labels.standing("m")[0].items()
-    assert stores.keys.callers() is None and stores.served.models() == []
+    check_migration(Workspace(tmp_path).store("siterisk.db"))
 
 
 CASES, WHO = st.sampled_from(["id-1", "id-2", "answer-1", None]), st.sampled_from("ab")
@@ -175,3 +169,27 @@ def test_status_and_review_do_no_more_work_with_many_labels(stores):
     before = steps()
     add(stores, *[None] * 20_000)
     assert stores.intakes.waiting("m") == 22_000 and steps() < 1.2 * before
+
+
+def test_one_sampled_answer_counts_once(stores):
+    key = record_key({"x": "fall"})
+    entry = {"model": "m", "subject": "p", "record_key": key, "record": {}, "rows": 1, "at": "2020"}
+    stores.served.add([entry | {"answer": {"id": "p"}, "sampled": True}])
+    assert len(stores.served.waiting("m", 20)) == 1
+    add(stores, None, None), add(stores, None)
+    assert [one["sampled"] for one in stores.labels.standing("m")] == [True, False, False]
+
+
+def test_agreeing_with_another_answer_is_another_label(stores):
+    agreed = [NewLabel({}, {"agree": True}, prediction={"x": x}, case="c") for x in (0.3, 0.3, 0.6)]
+    assert [stores.labels.add("m", [one], "a", 1) for one in agreed] == [1, 0, 1]
+
+
+def test_a_reviewer_can_be_released_with_no_label_left_aside(stores):
+    add(stores, "1")
+    stores.rulings.set_aside(Ruling("m", "set-aside", "admin", "Why.", "a"), [1], Cause.PERSON)
+    stores.labels.retract(RETRACTION, [1])
+    stores.rulings.release(Ruling("m", "release", "admin"), [1])
+    assert rule(stores, "release", Choice(model="m", reviewer="a")) == 0
+    add(stores, "2")
+    assert stores.labels.standing("m")[0]["aside"] == ""
