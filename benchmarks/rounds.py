@@ -71,7 +71,9 @@ SOURCES = {
     ),
     "falls": Source("fall_expert_cases.csv", "fall-risk", "", 0, 3, 5),
 }
-SOURCES["networks"] = replace(SOURCES["narratives"], train={"trials": 1}, rounds=3, each=200)
+SOURCES["networks"] = replace(
+    SOURCES["narratives"], train={"trials": 1}, start=350, rounds=2, each=150
+)
 
 
 class Trial:

@@ -9,18 +9,21 @@ import numpy as np
 
 from siterisk.arrays import Floats, Indices
 from siterisk.errors import SiteriskError
-from siterisk.habits import CAREFUL, CARELESS, GUESSES, HARMLESS, LEANING, PLAIN, habit_odds
+from siterisk.habits import CAREFUL, CARELESS, GUESSES, HARMLESS, PLAIN, habit_odds
 from siterisk.predictor import Predictor
 from siterisk.tables.table import Table
 
 Label = dict[str, Any]
 Odds = dict[str, Any]
 CONSTANT = "They give one answer, whatever the case."
-_REASONS = [""] * len(HARMLESS) + list(CARELESS.values())
-# In natural logarithms of odds: against a reviewer starting with a careless habit or a leaning,
-# against any change of habit, and for each label against guessing, as the model is not exact.
-_CARELESS_START, _LEANING_START, _CHANGE, _BENEFIT = 4.0, 2.0, 8.0, 0.02
+SWAPPED = "They keep giving one answer for the cases of another."
+_REASONS = [*[""] * len(HARMLESS), *CARELESS.values(), SWAPPED]
+# In natural logarithms of odds: against a reviewer starting with a leaning or a careless habit,
+# with a fixed pattern, and changing habit; and for each label, as the model is not exact.
+_ODD_START, _PATTERN_START, _CHANGE, _BENEFIT = 2.0, 4.0, 8.0, 0.02
+_FEWEST_CARELESS = 8  # labels in a stretch; anyone may meet a few surprising cases
 _SAME_ANSWER, _OTHER_ANSWER = -0.02, -6.0
+_SWAP, _NO_SWAP, _FEWEST_SWAPS = -0.3, -1.2, 3  # the second is beside a guess
 _DISCREDIT = 3.0  # the same, against plain care, once the gate has found harm
 _FEWEST_FITTING = 10  # labels that vouch for an unvalidated champion
 _MOST_ANSWERS = 8  # of a reviewer's commonest, that are tried as a constant one
@@ -61,13 +64,19 @@ def careless(champion: Predictor, labels: list[Label]) -> dict[int, str]:
             first = next((at for at in own if shows[at]), len(batches))
             stretch = [one for at in own if at >= first for one in batches[at]]
             reason = _REASONS[habit] if habit < len(_REASONS) else CONSTANT
-            if reason and not (reason == CONSTANT and _are_of_one_sort(champion, stretch)):
+            if (
+                reason
+                and len(stretch) >= _FEWEST_CARELESS
+                and not (reason in (CONSTANT, SWAPPED) and _are_of_one_sort(champion, stretch))
+            ):
                 reasons |= {label["id"]: reason for label in stretch}
     fitting = sum(bool(one["odds"]) and one["id"] not in reasons for one in labels)
     if champion.bundle.manifest.validated or fitting >= _FEWEST_FITTING:
         return reasons
     # Nothing shows yet that the model is right, so it may be the one that guesses.
-    return {at: reason for at, reason in reasons.items() if reason != CARELESS[GUESSES]}
+    return {
+        at: reason for at, reason in reasons.items() if reason not in (CARELESS[GUESSES], SWAPPED)
+    }
 
 
 def likeliest_at_fault(labels: list[Label]) -> tuple[str, bool]:
@@ -103,18 +112,37 @@ def _by_reviewer(labels: list[Label]) -> dict[str, tuple[list[list[Label]], list
 
 
 def _likelihoods(odds: list[Odds], answers: list[int]) -> tuple[Floats, Floats]:
-    """By label and habit, and at the start: the harmless, the careless, then constant answers."""
-    starts = [-_LEANING_START * (habit in LEANING) for habit in HARMLESS]
-    starts += [-_CARELESS_START] * (len(CARELESS) + len(answers))
+    """By label and habit, and at the start: the harmless, the careless, swaps, constant answers."""
+    starts = [-_ODD_START * (habit not in PLAIN) for habit in (*HARMLESS, *CARELESS)]
+    starts += [-_PATTERN_START] * (1 + len(answers))
+    swaps = _swaps(odds)
     rows = np.zeros((len(odds), len(starts)))
     for row, one in zip(rows, odds, strict=True):
         if one:
             row[:] = [
                 *(one.get(habit, one[CAREFUL]) for habit in HARMLESS),
                 *(one[habit if habit in one else GUESSES] - _BENEFIT for habit in CARELESS),
+                _swapping(one, swaps),
                 *(_SAME_ANSWER if one["answer"] == own else _OTHER_ANSWER for own in answers),
             ]
     return rows, np.array(starts)
+
+
+def _swaps(odds: list[Odds]) -> dict[int, int]:
+    """For each answer that the model expected, the other that the reviewer most often gave."""
+    pairs = Counter((one["expected"], one["answer"]) for one in odds if one)
+    return {
+        expected: answer
+        for (expected, answer), count in reversed(pairs.most_common())
+        if expected != answer and count >= _FEWEST_SWAPS
+    }
+
+
+def _swapping(odds: Odds, swaps: dict[int, int]) -> float:
+    if swaps.get(odds["expected"]) == odds["answer"]:
+        return _SWAP
+    is_foreseen = odds["expected"] in swaps or odds["expected"] == odds["answer"]
+    return odds[GUESSES] + _NO_SWAP * is_foreseen - _BENEFIT
 
 
 def _likeliest_habits(likelihoods: Floats, starts: Floats) -> Indices:

@@ -34,7 +34,7 @@ class Chances:
 
 
 def habit_odds(chances: Chances) -> dict[str, Any]:
-    """The `answer` chosen, and its log probability under each habit that applies."""
+    """The `answer` chosen, the one `expected`, and its log probability under each habit that applies."""
     count = len(chances.probabilities)
     careful = (1 - _SLIP) * chances.probabilities + _SLIP / count
     is_likeliest = np.arange(count) == careful.argmax()
@@ -54,4 +54,4 @@ def habit_odds(chances: Chances) -> dict[str, Any]:
         name: round(float(np.log(one[chances.chosen] / one.sum())), 3)
         for name, one in habits.items()
     }
-    return odds | {"answer": chances.chosen}
+    return odds | {"answer": chances.chosen, "expected": int(careful.argmax())}

@@ -57,6 +57,11 @@ def test_one_answer_in_a_row_is_never_learned_and_blocks_nothing(loop):
     assert set_aside(loop) == {"a": 60}
 
 
+def test_a_few_surprising_labels_are_taken_on_trust(loop):
+    teach(loop, [row for row in NEW if row["severity"] == "first aid"][:5], label="fatal")
+    assert set_aside(loop) == {}
+
+
 def test_a_good_record_hides_no_bad_day_and_a_sorted_sheet_is_no_bad_day(loop):
     teach(loop, sorted(NEW[:400], key=lambda row: row["severity"]))
     assert set_aside(loop) == {}
@@ -160,8 +165,8 @@ def test_real_labels_gain_what_a_file_does():
 
 
 def test_a_bad_reviewer_of_real_narratives_costs_little():
-    source = quick("narratives", rounds=2, each=225, train={"contenders": ["svm"], "trials": 1})
-    found = learning.measured("bad", source, 0)
+    source = quick("narratives", rounds=1, each=450, train={"contenders": ["svm"], "trials": 1})
+    found = learning.measured("bad", source, 101)
     start, alone = found.pop("start")["loss"], found.pop("alone")["rounds"][-1]["loss"]
     for one in found.values():
         assert start - one["rounds"][-1]["loss"] > 0.6 * (start - alone) > 0

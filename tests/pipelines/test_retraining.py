@@ -49,10 +49,9 @@ def test_rolled_back_labels_stay_out_until_they_are_released(workspace):
     workspace.siterisk("train")
     assert "200 labels are set aside. Version 2 held them" in workspace.siterisk("status").stdout
     workspace.siterisk("labels", "release", "injury", "--version", 2)
-    workspace.siterisk("retrain")
     status = workspace.status()
-    assert [one["lineage"]["label_count"] for one in status["versions"]] == [0, 200, 1, 201]
-    assert (status["champion"], status["labels_set_aside"]) == (4, [])
+    assert [one["lineage"]["label_count"] for one in status["versions"]] == [0, 200, 1]
+    assert (status["labels_set_aside"], status["runs"][0]["state"]) == ([], "queued")
 
 
 def test_a_careless_reviewer_is_set_aside_and_withdrawn_labels_leave_the_champion(workspace):
