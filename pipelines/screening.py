@@ -55,20 +55,20 @@ def careless(champion: Predictor, labels: list[Label]) -> dict[int, str]:
         answers = Counter(one["answer"] for one in odds if one).most_common(_MOST_ANSWERS)
         by_label, starts = _likelihoods(odds, [answer for answer, _ in answers])
         # A sheet may be sorted by its labels, so a habit can change only between batches.
-        by_batch = np.add.reduceat(by_label, np.cumsum([0, *map(len, batches[:-1])]))
+        firsts = np.cumsum([0, *map(len, batches[:-1])])
+        by_batch = np.add.reduceat(by_label, firsts)
+        weighed = np.add.reduceat(list(map(bool, odds)), firsts, dtype=int)
         habits = _likeliest_habits(by_batch, starts)
         shows = by_batch[np.arange(len(batches)), habits] > by_batch[:, : len(HARMLESS)].max(axis=1)
         for habit, places in groupby(range(len(batches)), habits.__getitem__):
             # A habit begins with the first batch that shows it.
             own = list(places)
-            first = next((at for at in own if shows[at]), len(batches))
-            stretch = [one for at in own if at >= first for one in batches[at]]
+            own = own[next((at for at, place in enumerate(own) if shows[place]), len(own)) :]
             reason = _REASONS[habit] if habit < len(_REASONS) else CONSTANT
-            if (
-                reason
-                and len(stretch) >= _FEWEST_CARELESS
-                and not (reason in (CONSTANT, SWAPPED) and _are_of_one_sort(champion, stretch))
-            ):
+            if not reason or weighed[own].sum() < _FEWEST_CARELESS:
+                continue
+            stretch = [one for at in own for one in batches[at]]
+            if not (reason in (CONSTANT, SWAPPED) and _are_of_one_sort(champion, stretch)):
                 reasons |= {label["id"]: reason for label in stretch}
     fitting = sum(bool(one["odds"]) and one["id"] not in reasons for one in labels)
     if champion.bundle.manifest.validated or fitting >= _FEWEST_FITTING:

@@ -34,7 +34,7 @@ class Chances:
 
 
 def habit_odds(chances: Chances) -> dict[str, Any]:
-    """The `answer` chosen, the one `expected`, and its log probability under each habit that applies."""
+    """The `answer` chosen, the one `expected`, and its log probability under each habit."""
     count = len(chances.probabilities)
     careful = (1 - _SLIP) * chances.probabilities + _SLIP / count
     is_likeliest = np.arange(count) == careful.argmax()
