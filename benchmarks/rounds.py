@@ -71,8 +71,9 @@ SOURCES = {
     ),
     "falls": Source("fall_expert_cases.csv", "fall-risk", "", 0, 3, 5),
 }
+ENCODER = {"contenders": ["encoder"], "encoder": "sentence-transformers/all-MiniLM-L6-v2"}
 SOURCES["networks"] = replace(
-    SOURCES["narratives"], train={"trials": 1}, start=350, rounds=2, each=150
+    SOURCES["narratives"], train=ENCODER | {"trials": 1}, start=350, rounds=2, each=150
 )
 
 
