@@ -40,7 +40,7 @@ def label_routes(api: Api) -> APIRouter:
     def labels(
         model: str,
         reviewer: Name | None = None,
-        before: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
+        before: Annotated[int | None, Query(ge=1, le=2**31 - 1)] = None,
         count: Annotated[int, Query(ge=0, le=1_000)] = 100,
     ) -> Reply:
         """Each reviewer's record, the cases on which they differ, and the latest labels."""

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from siterisk.settings import Name, Section
 
-Number = Annotated[int, Field(ge=1, lt=2**31)]
+Number = Annotated[int, Field(ge=1, le=2**31 - 1)]
 
 
 class JobRequest(Section):

@@ -194,7 +194,7 @@ def _superseding(
     sampled, kept, superseded = sampled_answers(connection, model), [], []
     for place, row in {(row["case"], row["question"]): row for row in rows}.items():
         if before := own.get(place):
-            if in_full(before) == in_full(row):
+            if in_full(before) == in_full(row) and before["record_key"] == row["record_key"]:
                 continue
             superseded.append(before["id"])
             row["sampled"] = before["sampled"]

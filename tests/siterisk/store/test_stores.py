@@ -193,3 +193,9 @@ def test_a_reviewer_can_be_released_with_no_label_left_aside(stores):
     assert rule(stores, "release", Choice(model="m", reviewer="a")) == 0
     add(stores, "2")
     assert stores.labels.standing("m")[0]["aside"] == ""
+
+
+def test_the_same_label_on_a_corrected_record_supersedes(stores):
+    sent = [NewLabel({"x": text}, "fatal", case="id-1") for text in ("fal", "fall", "fall")]
+    assert [stores.labels.add("m", [one], "a", 1) for one in sent] == [1, 1, 0]
+    assert [one["record"] for one in stores.labels.standing("m")] == [{"x": "fall"}]
