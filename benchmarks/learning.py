@@ -139,6 +139,7 @@ def through_the_service(trial: Trial) -> dict:
             run_id = client.feedback(NAME, rows, list(map(trial.truth, rows)))["retraining"]
 
             def outcome(run_id=run_id) -> str | None:
+                time.sleep(0.2)  # asking more often takes the run's core
                 own = next(one for one in client.retraining() if one["id"] == run_id)
                 is_live = (
                     own["outcome"] != "promoted" or client.models()[0]["version"] == own["version"]
