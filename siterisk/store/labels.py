@@ -130,7 +130,10 @@ class LabelStore:
 
 
 def _among(
-    connection: sa.Connection, query: sa.Select[Any], column: sa.Column[Any], values: Iterable[Any]
+    connection: sa.Connection,
+    query: sa.Select[*tuple[Any, ...]],
+    column: sa.Column[Any],
+    values: Iterable[Any],
 ) -> list[Row]:
     return [
         dict(row)
@@ -200,7 +203,7 @@ def _superseding(
             row["sampled"] = before["sampled"]
         else:
             drawn = sampled.get(row["record_key"], set())
-            answer = row["prediction_id"] or min(drawn, default=None)
+            answer = row["prediction_id"] or min(drawn, default="")
             row["sampled"] = answer in drawn
             drawn.discard(answer)
         kept.append(row | {"standing": True})

@@ -31,13 +31,13 @@ def record_key(record: dict[str, str]) -> str:
     return str(digest(json.dumps(record, sort_keys=True)))
 
 
-def sampled_answers(connection: sa.Connection, model: str) -> dict[str, set[str | None]]:
+def sampled_answers(connection: sa.Connection, model: str) -> dict[str, set[str]]:
     """The ids of the random sample's answers that have no label yet, by their record's key.
 
     Only what the queue has shown counts. An app may send labels just where the answer was wrong.
     """
     query = sa.select(served.c.record_key, served.c.answer).filter_by(model=model, shown=True)
-    found: dict[str, set[str | None]] = defaultdict(set)
+    found: dict[str, set[str]] = defaultdict(set)
     for key, answer in connection.execute(query.where(~_LABELLED)):
         found[key].add(answer["id"])
     return found
