@@ -3,7 +3,7 @@ TOOLS ?= $(CURDIR)/.tools
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test test-stack stack tools lint install peers bench bench-quality constraints
+.PHONY: demo test test-stack stack tools lint install grader peers bench bench-quality constraints
 
 demo: $(READY)
 	$(BIN)/siterisk demo $(if $(PORT),--port $(PORT))
@@ -29,6 +29,10 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 install: $(READY)
+
+# The first site-risk model on a machine would do this. The tests share the result.
+grader: $(READY)
+	$(BIN)/python -m training.site_risk.base_grader
 
 # pip takes torch, so that its settings for a CPU build apply. uv is quicker at the rest.
 $(READY): pyproject.toml constraints.txt
@@ -59,5 +63,5 @@ bench: peers
 	$(BIN)/python -m benchmarks.serving $(if $(QUICK),--quick)
 
 bench-quality: peers
-	for name in learning automl graph narratives language_model sites falls drift scale dashboard; \
+	for name in learning automl graph narratives language_model grave_notes sites falls drift scale dashboard; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done

@@ -46,7 +46,7 @@ def demo_workspace(folder: Path, by_kind: dict[str, Sample]) -> Workspace:
 def go_on(stores: Stores, by_kind: dict[str, Sample], url: str, opens_browser: bool) -> None:
     """Queues all models but the first, and puts questions to each as it arrives."""
     queue = RetrainingQueue(stores)
-    for sample in list(by_kind.values())[:0:-1]:
+    for sample in sorted(list(by_kind.values())[:0:-1], key=lambda one: one.is_slow):
         queue.request_job(JobRequest(model=sample.name, action="train"))
     waiting = {sample.name: sample for sample in by_kind.values()}
     threading.Thread(target=_ask, args=(waiting, url, opens_browser), daemon=True).start()

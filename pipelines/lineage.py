@@ -35,6 +35,7 @@ def lineage_of(workspace: Workspace, name: str) -> Lineage:
         labels_hash=labels_hash(snapshot),
         label_count=len(read_labels(snapshot)),
         bundle_hash=bundle.digest,
+        bundle_format=bundle.manifest.format_version,
     )
 
 

@@ -28,7 +28,7 @@ def retrain(stores: Stores, name: str, run_id: str) -> dict[str, Any]:
         with scratch_of(stores.workspace, champion) as scratch:
             snapshot = scratch.snapshot(name)
             write_labels(snapshot, usable_labels(stores, name, champion, through))
-            if labels_hash(snapshot) == champion.lineage.labels_hash:
+            if labels_hash(snapshot) == champion.lineage.labels_hash and not champion.outdated:
                 reasons = ["The champion has already seen every label that is not set aside."]
                 return {"outcome": "unchanged", "version": champion.number, "reasons": reasons}
             shutil.copytree(Bundle.open(champion.bundle).folder, snapshot / PARENT)

@@ -10,6 +10,7 @@ from pipelines.release import get_ready, release, standing_verdict
 from pipelines.remote import push_data, require_remote
 from pipelines.snapshots import write_labels
 from pipelines.stages import data_file
+from siterisk.kinds import outdated
 from siterisk.params import read_entries, write_model
 from siterisk.settings import ModelSettings
 from siterisk.store.decisions import Action, Decision
@@ -45,6 +46,9 @@ def train_in(workspace: Workspace, promotions: Promotions, settings: ModelSettin
         write_labels(workspace.snapshot(name), usable_labels(stores, name, champion, through))
         dvc_repro(workspace.root, f"train@{name}", meanwhile=lambda: get_ready(promotions))
         lineage = lineage_of(workspace, name)
+        if outdated(settings.kind, lineage.bundle_format, name):  # DVC sees no change in our code
+            dvc_repro(workspace.root, "--force", f"train@{name}", meanwhile=lambda: None)
+            lineage = lineage_of(workspace, name)
         if standing := standing_verdict(promotions, lineage):
             return Trained(standing, is_new=False)
         if stores.is_shared:

@@ -1,5 +1,6 @@
 """What each route does, apart from HTTP."""
 
+from itertools import chain
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any
 
@@ -91,21 +92,24 @@ class Api:
             raise TooLargeError(f"The upload has over {MAX_UPLOAD_ROWS:,} rows. Split it.")
         return table.aliased(columns)
 
-    def _table(self, operation: str, question: Question, predictor: Predictor) -> Table:
+    def _table(self, operation: str, question: Question, predictor: Predictor) -> tuple[str, Table]:
+        """With the operation that can answer for its columns."""
         if question.upload is None:
             if not question.records and operation != "suggest":
                 raise SiteriskError("body.records: give at least 1 record, or an `upload`.")
-            return predictor.table(question.records, operation)
+            operation = predictor.operation_for(operation, chain.from_iterable(question.records))
+            return operation, predictor.table(question.records, operation)
         if question.records:
             raise SiteriskError("Give `records` or an `upload`, not both.")
         table = self.uploaded_table(question.upload, question.columns)
+        operation = predictor.operation_for(operation, table.columns)
         if len(table) > (most := MAX_RECORDS[operation]) and operation not in predictor.grouped:
             raise TooLargeError(f"/{operation} takes {most:,} records at once. Split the file.")
-        return table
+        return operation, table
 
     def _answer(self, operation: str, question: Question) -> dict[str, Any]:
         model, request = self.models.get(question.model), token_hex(10)
-        table = self._table(operation, question, model.predictor)
+        operation, table = self._table(operation, question, model.predictor)
         table.dates = question.dates or table.dates
         found = model.predictor.answer(operation, table, question.options)
         answers = [{"id": f"{request}-{at}", **one} for at, one in enumerate(found)]

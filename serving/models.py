@@ -139,6 +139,8 @@ def _load(version: Version, failures: dict[str, _Failure]) -> Model | None:
         failures[name] = _Failure(number, str(error), time.monotonic())
         return None
     failures.pop(name, None)
+    if model.predictor.outdated:
+        log.warning("%s version %s: %s.", name, number, model.predictor.outdated)
     return model
 
 
@@ -150,6 +152,7 @@ def _describe(name: str, model: Model) -> dict[str, Any]:
         "version": model.version,
         "trained_on": model.trained_on,
         "validated": predictor.bundle.manifest.validated,
+        "outdated": predictor.outdated,
         "content_is_identity": predictor.content_is_identity,
         "operations": list(predictor.operations),
         "record_schema": predictor.schema.model_dump(),

@@ -88,10 +88,10 @@ def other_routes(api: Api) -> FastAPI:
         return await to_thread.run_sync(office.take_upload, given, await _receive(request))
 
     @app.get("/register")
-    def register(model: str, upload: str) -> Response:
+    def register(model: str, upload: str, text: str | None = None) -> Response:
         """An uploaded list of hazards as a ranked risk register, in Excel."""
-        columns = risk_register(api.models.get(model), api.uploaded_table(upload, {}), {})
-        return as_excel(columns, "register.xlsx")
+        table = api.uploaded_table(upload, {"text": text} if text else {})
+        return as_excel(risk_register(api.models.get(model), table, {}), "register.xlsx")
 
     @app.get("/session")
     def session(request: Request) -> Reply:

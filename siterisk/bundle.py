@@ -12,11 +12,11 @@ from pydantic import BaseModel
 
 from siterisk.errors import SiteriskError
 from siterisk.identity import Identities
-from siterisk.kinds import model_settings
+from siterisk.kinds import model_settings, outdated
 from siterisk.schema import RecordSchema
 from siterisk.settings import ModelSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 _TRAINED_ON = "trained_on.npy"
 
@@ -38,6 +38,10 @@ class Manifest(BaseModel):
     tuned_on: int | None = None  # the rows that there were when its search last ran
     files: dict[str, str] = {}  # SHA-256 by path
     checks: list[Check] = []
+
+    @property
+    def outdated(self) -> str | None:
+        return outdated(self.settings["kind"], self.format_version, self.model)
 
 
 def _hash_file(path: Path) -> str:

@@ -92,8 +92,9 @@ class Client:
                 if start:
                     raise SiteriskError(f"Counting from record {start}: {error}") from None
                 raise
-            if (grouped := reply.get("grouped", False)) and len(rows) > size:
-                # Parts would split its groups.
+            grouped = reply.get("grouped", False)
+            if len(rows) > size and (grouped or "rank" in reply["predictions"][0]):
+                # Parts would split its groups or its ranks.
                 answers = self._call(f"/{operation}", body | {"records": rows})["predictions"]
                 break
             answers += reply["predictions"]

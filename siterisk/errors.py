@@ -43,9 +43,9 @@ def quoted(value: object, limit: int = 60) -> str:
     return repr(text if len(text) <= limit else text[:limit] + "…")
 
 
-def nearest(word: str, choices: Iterable[str]) -> str | None:
+def nearest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
     folded = {choice.casefold(): choice for choice in choices}
-    matches = get_close_matches(word[:200].casefold(), folded, n=1)
+    matches = get_close_matches(word[:200].casefold(), folded, n=1, cutoff=likeness)
     return folded[matches[0]] if matches else None
 
 

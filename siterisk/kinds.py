@@ -1,6 +1,6 @@
 """The kinds. Naming one here is all that the stages, gate, service and CLI need."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ class Kind:
     predictor: str  # a `siterisk.predictor.Predictor`
     trainer: str  # a `training.contract.Trainer`
     sample: str  # a function that returns a `training.contract.Sample`
+    faults: dict[int, str] = field(default_factory=dict)  # of its bundles of an earlier format
 
     def settings_type(self) -> "type[ModelSettings]":
         return resolve_name(self.settings)
@@ -51,6 +52,7 @@ KINDS = {
         predictor="siterisk.site_risk.predictor:SiteRiskPredictor",
         trainer="training.site_risk.trainer:SiteRiskTrainer",
         sample="training.site_risk.sample:simulated_sites",
+        faults={1: "misses most grave hazards"},
     ),
     "fall-risk": Kind(
         settings="siterisk.fall_risk.settings:FallRiskSettings",
@@ -65,6 +67,16 @@ def kind_named(name: Any) -> Kind:
     if not isinstance(name, str) or name not in KINDS:
         raise SiteriskError(f"There is no kind {quoted(name)}. {suggest(str(name), KINDS)}")
     return KINDS[name]
+
+
+def outdated(kind: str, bundle_format: int, name: str) -> str | None:
+    """Why such a bundle must be trained again, if it must."""
+    if fault := kind_named(kind).faults.get(bundle_format):
+        return (
+            f"This version is from an earlier release and {fault}. "
+            f"It must be trained again: run `siterisk train {name}`"
+        )
+    return None
 
 
 def model_settings(given: Any, place: str) -> "ModelSettings":

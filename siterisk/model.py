@@ -1,6 +1,8 @@
 """Predicting in this process."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -27,6 +29,8 @@ class Model:
         return self.predictor.bundle.manifest.trained_on
 
     def predict(self, records: Any, **options: Any) -> Any:
+        if (operation := self.predictor.operation_for("predict", _names(records))) != "predict":
+            return self._answer(operation, records, options)
         if is_frame(records):
             table = frame_table(records, self.predictor.schema.names)
             columns = self.predictor.predict_columns(table, options)
@@ -59,6 +63,10 @@ def load(name_or_path: str | PathLike[str], workspace: str | PathLike[str] | Non
     registry = open_registry(Workspace.around(Path(workspace) if workspace else None))
     champion = registry.required_champion(path.name)
     return Model(open_predictor(champion.bundle), champion.number)
+
+
+def _names(records: Any) -> Iterable[Any]:
+    return records.columns if is_frame(records) else chain.from_iterable(as_records(records))
 
 
 def _is_bundle(path: Path) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -36,7 +36,7 @@ class Predictor(ABC):
 
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
-        self.schema = bundle.manifest.record_schema
+        self.schema, self.outdated = bundle.manifest.record_schema, bundle.manifest.outdated
 
     @abstractmethod
     def predict(self, table: Table, options: Any) -> list[Answer]: ...
@@ -113,6 +113,10 @@ class Predictor(ABC):
     def required(self, operation: str) -> list[str]:
         return self.schema.names
 
+    def operation_for(self, operation: str, columns: Iterable[Any]) -> str:
+        """Another one, where records with only those columns can still be answered by it."""
+        return operation
+
     def answer(
         self, operation: str, table: Table, options: Mapping[str, Any] | None = None
     ) -> list[Answer]:
@@ -126,6 +130,9 @@ class Predictor(ABC):
         if not self.bundle.manifest.validated:
             for answer in answers:
                 answer["unvalidated"] = True
+        if self.outdated:
+            for answer in answers:
+                answer |= {"needs_review": True, "warnings": [self.outdated, *answer["warnings"]]}
         return answers
 
     def predict_columns(self, table: Table, options: Mapping[str, Any]) -> dict[str, list[Any]]:
@@ -146,7 +153,10 @@ class Predictor(ABC):
         checks = self.bundle.manifest.checks
         answers = self.answer("predict", self.table([check.record for check in checks]))
         for check, answer in zip(checks, answers, strict=True):
-            if not _agree(check.answer, answer, self.reload_tolerance):
+            stored = check.answer
+            if self.outdated:  # its flags and its wording have changed, but not its numbers
+                stored = {key: one for key, one in stored.items() if isinstance(one, float)}
+            if not _agree(stored, answer, self.reload_tolerance):
                 raise SiteriskError(
                     f"The bundle {self.bundle.folder} answers {answer} where it once answered "
                     f"{check.answer}. Train the model again."

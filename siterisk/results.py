@@ -39,6 +39,7 @@ def matches(model: Model, table: Table, text: str) -> Columns:
     answers = model.predictor.answer("match", table.renamed({text: "text"}))
     rows = [
         {"note": note, "grade": answer["prediction"], "needs_review": answer["needs_review"]}
+        | {"energy": answer["energy"]}
         | {f"accident_{key}": one[key] for key in ("id", "type", "risk", "text")}
         | {"similarity": one["similarity"], "close": one["close"]}
         for note, answer in zip(table.column(text), answers, strict=True)
@@ -77,5 +78,7 @@ def provenance(model: Model) -> str:
         if shares := facts.get(key):
             text += f"{words} " + ", ".join(f"{share:.0%} {name}" for name, share in shares.items())
     text += f". It {facts['task']}." if "task" in facts else "."
+    if model.predictor.outdated:
+        text += f" {model.predictor.outdated}."
     validated = model.predictor.bundle.manifest.validated
     return text if validated else f"{text} It is unvalidated: no real labels show that it is right."

@@ -54,6 +54,7 @@ def status(stores: Stores, only: str | None, queue: RetrainingQueue) -> dict[str
                     if one["aside_reason"]
                 ],
                 "withdrawn_in_champion": withdrawn_in(stores, served[name]) if champion else 0,
+                "outdated": served[name].outdated if champion else None,
                 "agreement": [
                     {key: one[key] for key in ("week", "labels", "agreed")} for one in weeks
                 ],

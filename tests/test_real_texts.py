@@ -1,9 +1,11 @@
 """The kinds that read text, on public records and real pretrained models."""
 
+import io
+
 import pandas as pd
 
 import siterisk
-from tests.support import Folder, fit, read_rows, real_file
+from tests.support import ROOT, Folder, fit, read_rows, real_file
 from training.site_risk.weeks import auc
 
 
@@ -16,6 +18,17 @@ def test_the_default_language_model_learns_real_narratives(tmp_path):
         tmp_path, rows, "accident-type", {"target": "accident_type", "text": "narrative"}, train
     )
     assert (model.predict(unseen).prediction == unseen.accident_type).mean() > 0.75
+
+
+def assert_finds_grave_notes(table, by_text):
+    labels = pd.read_csv(ROOT / "benchmarks/site_note_labels.csv")
+    labels = labels[(labels["first"] == labels.second) & (labels.part == "tuning")]
+    found, truth = by_text.loc[table.text[labels.row - 1].str.strip()], labels["first"].to_numpy()
+    hazards = truth != "safe"
+    assert auc(found.probability_red.to_numpy()[hazards], truth[hazards] == "grave") > 0.86
+    assert auc(-found.probability_green.to_numpy(), hazards) > 0.92
+    is_quiet = ((found.risk_level == "low") & ~found.needs_review).to_numpy()
+    assert is_quiet[truth == "grave"].mean() < 0.13 and is_quiet[truth == "lesser"].mean() > 0.6
 
 
 def test_real_notes_from_the_command_line_to_the_service(tmp_path):
@@ -35,10 +48,15 @@ def test_real_notes_from_the_command_line_to_the_service(tmp_path):
     assert sum(int(one["note_count"]) for one in windows) == 5_136
     assert {"uninspected", "low", "high"} <= {one["risk_level"] for one in windows}
     table = pd.read_csv(notes)
-    graded = siterisk.load("sites", folder.path).match(table[::5])
-    assert (
-        auc(-graded.probability_green.to_numpy(), (table.grade[::5] != "green").to_numpy()) > 0.85
-    )
+    table[["text", "topic"]].to_csv(folder / "undated.csv", index=False)
+    ranked = pd.read_csv(io.StringIO(folder.siterisk("predict", "sites", "undated.csv").stdout))
+    assert list(ranked["rank"]) == list(range(1, 5_137)) and "topic" in ranked
+    assert_finds_grave_notes(table, ranked.drop_duplicates("text").set_index("text"))
+    faults = real_file("../faults/grave_notes.csv")
+    weeks = read_rows(folder.siterisk("predict", "sites", faults).stdout)
+    levels = {one["site"]: one["risk_level"] for one in weeks}
+    for one in pd.read_csv(faults).itertuples():
+        assert levels[one.site] == ("high" if one.expected == "grave" else "low"), one.text
     found = read_rows(
         folder.siterisk("match", "sites", "Trailing cables across the walkway").stdout
     )
@@ -58,6 +76,8 @@ def test_real_notes_from_the_command_line_to_the_service(tmp_path):
         records = table[:300].assign(date=pd.to_datetime(table.date[:300], dayfirst=True))
         assert client.predict("sites", records).note_count.sum() == 300
         assert client.explain("sites", records).note_count.sum() == 300
+        undated = client.predict("sites", table[["text"]][:300])
+        assert sorted(undated["rank"]) == list(range(1, 301))
         match = client.match("sites", {"text": "No guard rail"})["matches"][0]
         verdicts = ["red", {"level": "high"}, {"accident": match["id"], "relevant": True}]
         assert client.feedback("sites", records[:3], verdicts)["accepted"] == 3

@@ -5,7 +5,10 @@ import subprocess
 
 import pytest
 
+import siterisk
 from tests.support import QUICK, ROOT, Folder, accidents, read_rows, write_rows
+from tests.tiny_models import tiny_model
+from training.site_risk.sample import simulated_sites
 
 RELEASE = "3baaf08"
 NEW = accidents(100, seed=7)
@@ -14,15 +17,21 @@ pytestmark = pytest.mark.xdist_group("upgrade")
 
 
 @pytest.fixture(scope="module")
-def old(tmp_path_factory):
-    """Version 2 serves, and holds a retracted label. Version 3 was rolled back."""
-    base = tmp_path_factory.mktemp("old")
+def release(tmp_path_factory):
+    """The environment in which commands run that release's code."""
+    base = tmp_path_factory.mktemp("release")
     archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.skip(f"this checkout's history lacks {RELEASE}")
     (base / "source.tar").write_bytes(archive.stdout)
     shutil.unpack_archive(base / "source.tar", base / "source", filter="data")
-    release = {"PYTHONPATH": str(base / "source")}
+    return {"PYTHONPATH": str(base / "source")}
+
+
+@pytest.fixture(scope="module")
+def old(tmp_path_factory, release):
+    """Version 2 serves, and holds a retracted label. Version 3 was rolled back."""
+    base = tmp_path_factory.mktemp("old")
     Folder(base, release).siterisk("init", "ws")
     folder, roles = Folder(base / "ws", release), ("--target", "severity", "--id", "case")
     folder.siterisk(
@@ -75,3 +84,31 @@ def test_it_opens_whole_keeps_its_meaning_and_goes_on(old, source, tmp_path):
     assert (status["labels"], status["withdrawn_in_champion"]) == (50, 0)
     assert status["labels_set_aside"][0]["labels"] == 20
     assert status["versions"][3]["lineage"]["label_count"] == 30
+
+
+def test_a_site_risk_champion_still_answers_and_asks_to_be_trained_again(release, tmp_path):
+    sample, advice = simulated_sites(300), "run `siterisk train sites`"
+    file, further = sample.write(tmp_path)
+    (past,) = further["notes"]
+    Folder(tmp_path, release).siterisk("init", "ws")
+    then, now = Folder(tmp_path / "ws", release), Folder(tmp_path / "ws")
+    roles = ("--kind", "site-risk", "--text", "narrative", "--notes", past)
+    then.siterisk("add", "sites", file, *roles)
+    texts = sample.columns["narrative"] + sample.attached["notes"]["text"]
+    then.set("train", "sites", trials=0, encoder=tiny_model(tmp_path / "tiny", "bert", texts))
+    then.siterisk("train")
+    before, after = (
+        read_rows(one.siterisk("predict", "sites", past).stdout) for one in (then, now)
+    )
+    assert [one["risk_score"] for one in after] == [one["risk_score"] for one in before]
+    assert all(advice in one["warnings"] for one in after)
+    assert advice in now.siterisk("status").stdout
+
+    note = {"site": "A", "date": "2024-03-06", "text": "Men in a 4 m trench with no shoring"}
+    with now.serve("--no-worker") as server, siterisk.Client(server.url) as client:
+        assert advice in client.models()[0]["outdated"]
+        assert client.predict("sites", note)["needs_review"]
+    assert "version 2 promoted" in now.siterisk("train").stderr
+    assert now.status("sites")["outdated"] is None
+    found = siterisk.load("sites", now.path).predict(note)
+    assert (found["risk_level"], found["warnings"]) == ("high", [])

@@ -132,6 +132,7 @@ class Sample:
     data: dict[str, Any]
     train: dict[str, Any] = field(default_factory=dict)
     attached: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
+    is_slow: bool = False  # the demo trains it last
 
     def write(self, folder: Path) -> tuple[Path | None, dict[str, list[Path]]]:
         """Its file, and the further ones."""

@@ -38,7 +38,10 @@ def _renamed(
     model: "Model", tables: Iterable["Table"], options: dict[str, Any]
 ) -> Iterable["Table"]:
     """With the columns that the options name also under the model's names. Takes those options."""
-    schema, columns = model.predictor.schema, given({name: options.pop(name) for name in _COLUMNS})
+    schema, columns = (
+        model.predictor.schema,
+        given({name: options.pop(name, None) for name in _COLUMNS}),
+    )
     wanted = {
         (schema.text or name) if name == "text" else name: own for name, own in columns.items()
     }
@@ -64,12 +67,12 @@ def predict(
     """Add the champion's answers to a file's rows.
 
     NAME may also be the path of a bundle. A site-risk model answers for each site's windows, and
-    writes a weekly report where `-o` ends in .html.
+    writes a weekly report where `-o` ends in .html. It ranks notes that have no site or date.
     """
     # Idle BLAS threads spin, and take the core on which the next rows are being read.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from siterisk.model import load
-    from siterisk.results import predictions, provenance, window_columns
+    from siterisk.results import predictions, provenance, risk_register, window_columns
     from siterisk.tables.reading import read_chunks, read_table
     from siterisk.tables.writing import write_table
 
@@ -80,7 +83,12 @@ def predict(
         write_table(predictions(model, chunks, given(options)), output)
         return
     (table,) = _renamed(model, [read_table(file, sheet, dates)], options)
-    if output and _is_page(output):
+    wants_weeks = _is_page(output) or options["until"]
+    if not wants_weeks and model.predictor.operation_for("predict", table.columns) == "assess":
+        register = risk_register(model, table, given(options))
+        say("Each note is graded alone. For weeks, name the columns with `--site` and `--date`.")
+        write_table([register], output)
+    elif output and _is_page(output):
         from pipelines.pages import write_weekly_report
 
         windows = model.predictor.answer("predict", table, given(options))
@@ -119,19 +127,22 @@ def match(name: str, note: str, output: Path | None, text: str, sheet: str | Non
 @click.option("--tolerance", type=float, help="The acceptable share of the matrix's top score.")
 @click.option("--likelihood", metavar="COL", help="Where that column has another name.")
 @click.option("--judgement", metavar="COL", help="The expert's view of severity; likewise.")
+@click.option("--text", metavar="COL", help="The column of notes; likewise.")
 @sheet_option
 @dates_option
 def assess(
     name: str, file: Path, output: Path | None, sheet: str | None, dates: Any, **options: Any
 ) -> None:
-    """Turn a list of hazards into a ranked risk register."""
+    """Turn a list of hazards or notes into a ranked risk register."""
     from siterisk.model import load
     from siterisk.results import risk_register
     from siterisk.tables.reading import read_table
     from siterisk.tables.writing import write_table
 
     refuse_overwriting(file, output)
-    write_table([risk_register(load(name), read_table(file, sheet, dates), given(options))], output)
+    model = load(name)
+    (table,) = _renamed(model, [read_table(file, sheet, dates)], options)
+    write_table([risk_register(model, table, given(options))], output)
 
 
 @click.command()

@@ -76,6 +76,8 @@ def model_status(model: dict[str, Any]) -> str:
 
 
 def _watched(model: dict[str, Any]) -> Iterator[str]:
+    if model["outdated"]:
+        yield f"{model['outdated']}."
     if count := model["withdrawn_in_champion"]:
         yield f"The champion still holds {count:,} withdrawn labels. A retraining run replaces it."
     for one in model["labels_set_aside"]:

@@ -13,7 +13,10 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from siterisk import telemetry
+from siterisk.bundle import FORMAT_VERSION
 from siterisk.errors import NotFoundError, quoted, suggest
+from siterisk.kinds import outdated
+from siterisk.params import read_entries
 from siterisk.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -33,6 +36,7 @@ class Lineage(BaseModel):
     labels_hash: str
     label_count: int
     bundle_hash: str
+    bundle_format: int = 1
     commit: str | None = None
     uncommitted_changes: bool | None = None
     parent_version: int | None = None
@@ -81,6 +85,14 @@ class Version:
     @property
     def kind(self) -> str:
         return json.loads((self.bundle / "manifest.json").read_bytes())["settings"]["kind"]
+
+    @cached_property
+    def outdated(self) -> str | None:
+        """From its lineage, so that no bundle is downloaded."""
+        if self.lineage.bundle_format == FORMAT_VERSION:
+            return None
+        kind = read_entries(Workspace(self.part("lineage"))).get(self.name, {}).get("kind")
+        return kind and outdated(kind, self.lineage.bundle_format, self.name)
 
     @cached_property
     def label_ids(self) -> set[int]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from siterisk.errors import SiteriskError, quoted, suggest
-from siterisk.site_risk.grading import GRADES
+from siterisk.site_risk.graded import GRADES
 from siterisk.site_risk.levels import LEVELS
 from siterisk.tables.cells import category_key, tidy, to_text
 

@@ -1,4 +1,4 @@
-"""Reads notes with a bundle's encoder and grader."""
+"""Graded notes, and the part of a bundle that finds their keywords and accidents."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pathlib import Path
 from siterisk.arrays import Floats
 from siterisk.site_risk.accidents import Accidents, Match
 from siterisk.site_risk.encoder import Encoder
-from siterisk.site_risk.grading import Graded
+from siterisk.site_risk.graded import Graded
 from siterisk.site_risk.keywords import Keywords
 from siterisk.site_risk.rules import Rules
 from siterisk.tables.cells import category_key
@@ -18,7 +18,6 @@ RULES, KEYWORDS, CALIBRATION = "rules.json", "keywords.json", "calibration.json"
 @dataclass(frozen=True)
 class Notes:
     texts: list[str]
-    vectors: Floats
     graded: Graded
 
 
@@ -39,10 +38,13 @@ class Library:
     def keywords_of(self, texts: Sequence[str]) -> list[str]:
         return list(self.keywords.top(word for text in texts for word in self.rules.words(text)))
 
+    def matches(self, texts: list[str]) -> list[list[Match]]:
+        return self.accidents.search(texts, self.encoder.embed(texts))
+
     def paper_matches(self, windows: Sequence[Sequence[str]]) -> list[list[Match]]:
         """The paper's search: one vector for all of a window's notes and its keywords."""
         joined = [" ".join([*self.keywords_of(texts), *dict.fromkeys(texts)]) for texts in windows]
-        return self.accidents.search(joined, self.encoder.embed(joined))
+        return self.matches(joined)
 
     def similarities(self, texts: Sequence[str], accident_ids: Sequence[str]) -> Floats:
         """Zero where the accident is not among them."""

@@ -12,7 +12,7 @@ from siterisk.text.words import HAN, has_han
 
 NOTE, ACCIDENT = "note", "accident"
 RISK_LEVELS = ("high", "medium", "low")
-PLAIN_LISTS = ("stop word", "lexicon", "negation", "praise", "fault", "safeguard")
+PLAIN_LISTS = ("stop word", "lexicon", "negation", "safeguard")
 _LETTER = rf"[^\W_{HAN}]"
 _CLAUSE = re.compile(r"[.,;:!?()\u3002\u3001]|\s-\s|\b(?:but|however|and|as|so)\b|但")
 _NEGATION_REACH = 3  # words, or twice as many Chinese characters
@@ -37,7 +37,7 @@ def _pattern(terms: list[str]) -> re.Pattern[str]:
 
 
 class Rules(BaseModel):
-    """Besides the plain lists, each side has its risk levels and its mechanisms: `note fall`."""
+    """Besides the plain lists, there are levels (`accident high`) and mechanisms (`note fall`)."""
 
     lists: dict[str, list[str]]
 
@@ -70,35 +70,20 @@ class Rules(BaseModel):
             found[self._patterns["negation"].search(near) is not None].append(match[0])
         return found
 
-    def _mentions(self, name: str, text: str) -> list[str]:
+    def mentions(self, name: str, text: str) -> list[str]:
         """ "No injury" mentions no injury, but "no guard rail" is very much about a guard rail."""
         stated, negated = self.find(name, text)
         return stated + [term for term in negated if self._patterns["safeguard"].search(term)]
 
-    def risk_level(self, side: str, text: str) -> str:
-        text = fold(text)
+    def risk_level(self, report: str) -> str:
+        text = fold(report)
         return next(
-            (one for one in RISK_LEVELS[:2] if self._mentions(f"{side} {one}", text)), "low"
+            (one for one in RISK_LEVELS[:2] if self.mentions(f"{ACCIDENT} {one}", text)), "low"
         )
 
     def mechanism(self, side: str, text: str) -> str | None:
         """The one whose terms fill most of the text, since a longer term is a more exact one."""
         text = fold(text)
-        found = {one: "".join(self._mentions(f"{side} {one}", text)) for one in self.mechanisms}
+        found = {one: "".join(self.mentions(f"{side} {one}", text)) for one in self.mechanisms}
         counts = Counter({one: len(terms) for one, terms in found.items()})
         return counts.most_common(1)[0][0] if counts.total() else None
-
-    def features(self, note: str) -> list[float]:
-        """What the grader sees of the rules."""
-        text = fold(note)
-        (praise, denied), (fault, absent) = self.find("praise", text), self.find("fault", text)
-        negations = len(self._patterns["negation"].findall(text)) - len(absent)
-        against = bool(denied or fault or negations > 0)
-        high, medium, low = (len(set(self._mentions(f"note {one}", text))) for one in RISK_LEVELS)
-        flags = [praise, denied, fault, absent, negations > 0, praise and not against, against]
-        return [
-            *(float(bool(flag)) for flag in flags),
-            min(high, 3) ** 0.5,
-            min(medium, 1),
-            min(low, 1),
-        ]

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from siterisk.settings import DataSettings, ModelSettings, Section, TrainSettings
+from siterisk.text.names import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 
 
 class SiteData(DataSettings):
@@ -31,7 +32,11 @@ class SiteTraining(TrainSettings):
     seconds: float = Field(300, gt=0)
     """Time cap; it ends the search early."""
     encoder: str | None = None
-    """Hugging Face name or folder of a sentence encoder; null suits the language."""
+    """Hugging Face name or folder of the encoder that finds accidents; null suits the language."""
+    grader: str = ENGLISH_ENCODER
+    """Hugging Face name or folder of the encoder that learns to grade English notes."""
+    multilingual_grader: str = MULTILINGUAL_ENCODER
+    """The same for Spanish, Chinese and Korean notes."""
     method: Literal["notes", "paper"] = "notes"
     """notes weighs each note; paper is 0.7 similarity + 0.3 frequency."""
     window_days: int = Field(7, ge=1, le=92)

@@ -10,6 +10,7 @@ from siterisk.tables.cells import category_key, tidy
 from siterisk.tables.table import Table
 
 SITE, DATE, TEXT = "site", "date", "text"
+_OR_ALONE = " to join a week; `assess` grades notes without"
 _MOST_YEARS = 20
 _MOST_UNINSPECTED = 100_000
 
@@ -27,7 +28,7 @@ def note_days(table: Table, dates: Field) -> list[date]:
     days = []
     for row, day in enumerate(dates.parse(table)):
         if not isinstance(day, date) or day.year > 9_000:
-            raise table.fault(row, DATE, "holds no date. Every note needs one")
+            raise table.fault(row, DATE, f"holds no date. Every note needs one{_OR_ALONE}")
         days.append(day)
     return days
 
@@ -40,7 +41,7 @@ def windows_of(
     cells, texts = table.column(SITE), table.column(TEXT)
     for row, cell in enumerate(cells):
         if not category_key(cell):
-            raise table.fault(row, SITE, "is empty. Every note needs a site")
+            raise table.fault(row, SITE, f"is empty. Every note needs a site{_OR_ALONE}")
         if until is None or days[row] <= until:
             sites[category_key(cell)].append(row)
     found, uninspected = [], 0

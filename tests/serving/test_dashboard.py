@@ -8,6 +8,7 @@ import pytest
 from openpyxl import load_workbook
 from playwright.sync_api import expect, sync_playwright
 
+from siterisk.tables.reading import read_table
 from tests.support import Folder, accidents, launch_browser, read_rows, rows_of, write_rows
 from tests.tiny_models import tiny_model
 from training.accident_type.sample import simulated_narratives
@@ -195,6 +196,22 @@ def test_notes_become_a_heat_map_whose_weeks_take_verdicts(page, folder, tmp_pat
     expect(page.locator(".site a").first).to_have_text(MARKUP)
     page.locator(".site a").first.click()
     expect(page.get_by_role("heading", name="11 Mar to 17 Mar 2024")).to_be_visible()
+
+
+def test_notes_without_a_site_are_counted_by_energy_and_downloaded_ranked(page, tmp_path):
+    notes = [
+        {"Who": "a", "Remark": "Bins overflowing"},
+        {"Who": "b", "Remark": "No guard rail at the roof edge"},
+    ]
+    page.goto("#sites")
+    page.get_by_label("Inspection notes").set_input_files(write_rows(tmp_path / "notes.csv", notes))
+    page.get_by_label("Note", exact=True).select_option("Remark")
+    click(page, "Read the notes")
+    expect(page.get_by_role("row", name="Height 1")).to_be_visible()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="gravest first").click()
+    download.value.save_as(tmp_path / "ranked.xlsx")
+    assert read_table(tmp_path / "ranked.xlsx").column("Who") == ["b", "a"]
 
 
 def test_the_review_queue_is_labelled_from_the_keyboard_and_undo_is_a_newer_label(

@@ -2,8 +2,8 @@
 
 from siterisk.accident_type.members import Member
 from siterisk.accident_type.settings import NarrativeTraining
+from siterisk.text.names import MULTILINGUAL_ENCODER
 from siterisk.text.words import is_latin
-from training.text.names import MULTILINGUAL_ENCODER
 
 ORDER = ["svm", "sgd", "cnn", "encoder", "language-model"]  # quickest first
 LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M"

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from siterisk.arrays import Floats, Mask, log_losses
-from siterisk.site_risk.grading import GRADES
+from siterisk.site_risk.graded import GRADES
 from siterisk.site_risk.predictor import SiteRiskPredictor
 from siterisk.site_risk.windows import TEXT
 from training.contract import Evaluation, Rows
@@ -25,14 +25,16 @@ def evaluate(predictor: SiteRiskPredictor, holdout: Rows) -> Evaluation:
     context["calibration"] = predictor.calibration
     if len(holdout):
         truth = np.array([GRADES.index(label["grade"]) for label in holdout.labels])
-        graded = predictor.read(holdout.table.columns[TEXT]).graded
-        losses = log_losses(graded.probabilities, truth)
+        graded = predictor.reader.read(holdout.table.columns[TEXT]).graded
+        chances = predictor.calibration.as_company_grades(graded.probabilities)
+        losses = log_losses(chances, truth)
         found.metrics["log_loss"] = mean_loss(losses, predictor.baseline_losses(holdout.labels))
         for grade, name in enumerate(("auc_of_hazard_against_praise", "auc_of_red_against_amber")):
-            scores, graver = graded.logits[truth >= grade, grade], truth[truth >= grade] > grade
+            scores = chances[truth >= grade, grade + 1 :].sum(axis=1)
+            graver = truth[truth >= grade] > grade
             if min(graver.sum(), (~graver).sum()) >= 3:
                 found.metrics[name] = _auc_score(scores, graver)
-        found.calibration = calibration_bins(graded.probabilities, truth)
+        found.calibration = calibration_bins(chances, truth)
         found.figures["calibration"] = calibration_figure(found.calibration)
     found.metrics["index_recall"] = context["origin"]["index"]["recall"]
     return found

@@ -1,6 +1,7 @@
 """Fits what grades notes and sets levels, from whichever of the three verdicts there are."""
 
 import json
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,20 +9,30 @@ from safetensors.numpy import save
 
 from siterisk.arrays import Floats, Indices, log_losses
 from siterisk.identity import side_keys
-from siterisk.site_risk.grading import GRADER, GRADES, Graded
+from siterisk.site_risk.graded import GRADES, Graded
+from siterisk.site_risk.grading import BASE, OWN_WEIGHTS, BaseGrader, graded_from
 from siterisk.site_risk.labels import window_notes
-from siterisk.site_risk.levels import LEVELS, Calibration, level_probabilities, match_losses
-from siterisk.site_risk.notes import CALIBRATION, Library, plain
+from siterisk.site_risk.levels import (
+    LEVELS,
+    Calibration,
+    as_graded,
+    burden_of,
+    level_probabilities,
+    match_losses,
+)
+from siterisk.site_risk.notes import CALIBRATION, Library, Notes, plain
 from siterisk.site_risk.settings import SiteTraining
 from siterisk.site_risk.windows import DATE, TEXT, note_days, windows_of
 from siterisk.tables.table import Table
-from siterisk.text.words import is_latin
+from siterisk.text.names import ENGLISH_ENCODER
 from training.contract import Job, Rows, Training
 from training.scores import lead_on_few
 from training.site_risk import thresholds
-from training.site_risk.graders import GraderFit
-from training.site_risk.library import ENGLISH_ENCODER, write_library
+from training.site_risk.base_grader import write_base_grader
+from training.site_risk.library import write_library
+from training.site_risk.own_grades import OwnGradesFit
 from training.site_risk.pairs import Verdict, validates
+from training.site_risk.simulated_notes import sample_of_notes
 from training.site_risk.weeks import WEEKS, compare_methods
 from training.validation import assign_folds
 
@@ -51,51 +62,30 @@ class _Fit:
         job, rows, texts = self.job, self.rows, plain(self.notes.columns[TEXT])
         # Later runs copy the library, so it must hold nothing of a note that may be erased.
         filed = [text for row, text in enumerate(texts) if row not in self.picked]
+        write_base_grader(job, self.settings)
         origin, account = write_library(job, self.settings, filed, self._verdicts())
         self.library = Library(job.bundle)
-        examples = plain(job.aside["examples"].columns[TEXT])
-        example_grades = np.array(
-            [GRADES.index(one) for one in job.aside["examples"].columns["grade"]]
-        )
         weeks = [plain(window_notes(self.cells[row])) for row in self.levelled]
-        everything = examples + texts + [text for week in weeks for text in week]
-        vectors = self.library.encoder.embed(everything)
-        graded = self._grade(
-            GraderFit(
-                self.library.rules,
-                everything,
-                vectors,
-                example_grades,
-                int((self.grades == 2).sum()),
-            ),
-            len(examples),
-            len(everything),
-        )
-        week_weights = np.split(graded.weights[len(texts) :], np.cumsum(list(map(len, weeks))))[:-1]
+        read = texts[: len(self.grades)] + [text for week in weeks for text in week]
+        graded, red_share = self._grade(read)
+        notes, ends = Notes(read, graded), len(self.grades) + np.cumsum([0, *map(len, weeks)])
+        burdens = [burden_of(notes, range(*own)) for own in pairwise(ends)]
 
-        cuts, busy_window = self._history(graded)
-        grave = [
-            row
-            for row, text in enumerate(examples)
-            if example_grades[row] == 2 and (origin.base != ENGLISH_ENCODER or is_latin([text]))
-        ]
-        nearest = self.library.accidents.search([examples[row] for row in grave], vectors[grave])
-        close = thresholds.close_from_examples(
-            np.array([max(one.similarity for one in own) for own in nearest] or [0.5])
-        )
-        counts = np.bincount(self.grades, minlength=len(GRADES)) + 0.5
+        sampled = sample_of_notes(english_only=origin.base == ENGLISH_ENCODER)
+        found = self.library.matches([note.text for note in sampled if note.grade == "red"])
+        nearest = np.array([max(one.similarity for one in own) for own in found])
+        counts, sites = np.bincount(self.grades, minlength=len(GRADES)) + 0.5, self._windows()
+        sizes = [len(window) for site in sites for window in site]
         calibration = Calibration(
-            cuts=self._cuts(cuts, np.array([one.sum() for one in week_weights])).tolist(),
-            close_above=self._close(close),
-            busy_window=busy_window,
+            cuts=self._cuts(np.array(burdens)).tolist(),
+            close_above=self._close(thresholds.close_from_examples(nearest)),
+            busy_window=float(np.quantile(sizes or [4 * self.settings.window_days], 0.95)),
             grade_shares=(counts / counts.sum()).tolist(),
             grade_names=job.data.facts["grade_names"],
-            reads_only_latin=origin.base == ENGLISH_ENCODER,
+            red_share=red_share,
         )
         (job.bundle / CALIBRATION).write_text(calibration.model_dump_json(indent=1), "utf-8")
-        comparison = compare_methods(
-            self.windows, texts, graded, self.grades, self.library, calibration
-        )
+        comparison = compare_methods(sites, notes, self.grades, self.library, calibration)
         (job.bundle / WEEKS).write_text(json.dumps(comparison))
         gains = -np.log(calibration.grade_shares)[self.grades] - self.losses[self.graded]
         return Training(
@@ -126,57 +116,51 @@ class _Fit:
                 )
         return found
 
-    def _grade(self, grader: GraderFit, start: int, end: int) -> Graded:
-        """Saves the grader. Gives the notes' grades, out of fold where they are known."""
-        rows, settings = self.rows, self.settings
-        known = start + np.arange(len(self.grades))
-        weights = np.where(rows.from_expert[self.graded], settings.label_weight, 1.0)
-        fitted = grader.fit(known, self.grades, weights)
-        (self.job.bundle / GRADER).write_bytes(save(grader.arrays(fitted)))
-        graded = grader.graded(fitted, np.arange(start, end))
-        sides = side_keys(self.job.data.record_schema, rows.table, rows.identities)[self.graded]
+    def _grade(self, texts: list[str]) -> tuple[Graded, float]:
+        """Saves the firm's own weights. The graded texts come first, and are graded out of fold."""
+        job, rows, settings, count = self.job, self.rows, self.settings, len(self.grades)
+        base, examples = BaseGrader(job.bundle / BASE), job.aside["examples"]
+        reading = base.read(texts + plain(examples.columns[TEXT]))
+        fitter = OwnGradesFit(reading, len(base.vocabulary.hashes))
+        places = np.append(np.arange(count), len(texts) + np.arange(len(examples)))
+        grades = np.append(self.grades, [*map(GRADES.index, examples.columns["grade"])])
+        from_expert = np.pad(rows.from_expert[self.graded], (0, len(examples)))
+        weights = np.where(from_expert, settings.label_weight, 1.0)
+        picked = from_expert | (places >= count)
+        own = fitter.fit(places, grades, weights, picked)
+        (job.bundle / OWN_WEIGHTS).write_bytes(save(fitter.arrays(own)))
+        shifts = fitter.shifts(own, np.arange(len(reading.terms)))
+        sides = side_keys(job.data.record_schema, rows.table, rows.identities)[self.graded]
         folds = assign_folds(sides, self.grades, settings.folds, settings.seed)
+        red_shares = np.zeros((count, 1))
         for fold in np.unique(folds):
-            inside = folds == fold
-            unseen = grader.graded(
-                grader.fit(known[~inside], self.grades[~inside], weights[~inside]), known[inside]
-            )
-            graded.logits[known[inside] - start], graded.weights[known[inside] - start] = (
-                unseen.logits,
-                unseen.weights,
-            )
-        self.losses[self.graded] = log_losses(graded.probabilities[: len(known)], self.grades)
-        return graded
+            inside, seen = np.flatnonzero(folds == fold), ~np.pad(folds == fold, (0, len(examples)))
+            unseen = fitter.fit(places[seen], grades[seen], weights[seen], picked[seen])
+            shifts[inside], red_shares[inside] = fitter.shifts(unseen, inside), unseen.red_share
+        graded = graded_from(reading, shifts)
+        chances = as_graded(graded.probabilities[:count], red_shares)
+        self.losses[self.graded] = log_losses(chances, self.grades)
+        return graded, own.red_share
 
-    def _history(self, graded: Graded) -> tuple[Floats, float]:
-        """From the file's windows. Notes that experts picked out make no whole ones."""
+    def _windows(self) -> list[list[list[int]]]:
+        """Each site's, from the file. Notes that experts picked out make no whole ones."""
         kept = [row for row in range(len(self.notes)) if row not in self.picked]
         table = self.notes.take(kept)
         days = note_days(table, self.job.data.record_schema.field(DATE))
         sites = windows_of(table, days, self.settings.window_days, None)
-        self.windows = [
-            [[kept[row] for row in one.rows] for one in site if one.rows] for site in sites
-        ]
-        inspected = [window for site in self.windows for window in site]
-        burdens = np.array([graded.weights[window].sum() for window in inspected])
-        busy = (
-            np.quantile(list(map(len, inspected)), 0.95)
-            if inspected
-            else 4 * self.settings.window_days
-        )
-        return thresholds.cuts_from_history(burdens), float(busy)
+        return [[[kept[row] for row in one.rows] for one in site if one.rows] for site in sites]
 
-    def _cuts(self, start: Floats, burdens: Floats) -> Floats:
+    def _cuts(self, burdens: Floats) -> Floats:
         levels = np.array(
             [LEVELS.index(self.rows.labels[row]["level"]) for row in self.levelled], np.intp
         )
 
         def losses(seen: Indices, unseen: Indices) -> Floats:
-            cuts = thresholds.cuts_from_levels(start, burdens[seen], levels[seen])
+            cuts = thresholds.cuts_from_levels(burdens[seen], levels[seen])
             return log_losses(level_probabilities(burdens[unseen], cuts), levels[unseen])
 
         self.losses[self.levelled] = thresholds.out_of_fold(len(levels), losses)
-        return thresholds.cuts_from_levels(start, burdens, levels)
+        return thresholds.cuts_from_levels(burdens, levels)
 
     def _close(self, start: float) -> float:
         if not len(self.matched):

@@ -26,7 +26,7 @@ def write_accidents(accidents: Table, rules: Rules, folder: Path) -> None:
             "id": name,
             "type": kind or None,
             "text": text,
-            "risk": rules.risk_level(ACCIDENT, text),
+            "risk": rules.risk_level(text),
         }
         words = " ".join(["", *dict.fromkeys(rules.words(text)), ""])
         for_ranking = {"mechanism": rules.mechanism(ACCIDENT, text), "words": words}

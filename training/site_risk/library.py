@@ -14,14 +14,14 @@ from siterisk.site_risk.keywords import Keywords
 from siterisk.site_risk.notes import KEYWORDS, RULES, plain
 from siterisk.site_risk.rules import Rules
 from siterisk.site_risk.settings import SiteTraining
+from siterisk.text.names import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from siterisk.text.words import is_latin
 from training.contract import Job
 from training.site_risk.indexing import build_index, write_accidents
 from training.site_risk.pairs import Verdict, make_pairs
-from training.text.names import MULTILINGUAL_ENCODER
+from training.site_risk.simulated_notes import sample_of_notes
 
 ORIGIN = "origin.json"
-ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _MOST_COUNTED = 50_000
 
 
@@ -55,7 +55,7 @@ def write_library(
     from training.text.pretrained import current_revision, opening
 
     rules, accidents = Rules(lists=job.data.facts["rules"]), job.aside["accidents"]
-    reports, examples = plain(accidents.columns["text"]), job.aside["examples"].columns["text"]
+    reports = plain(accidents.columns["text"])
     latin = is_latin(reports) and is_latin(notes)
     base = (
         parent.base
@@ -64,7 +64,7 @@ def write_library(
     )
     with opening(base, "encoder"):
         revision = parent.revision if parent else current_revision(base)
-    queries = plain(notes + [text for text in examples if is_latin([text]) or not latin])
+    queries = plain(notes) + [note.text for note in sample_of_notes(english_only=latin)]
     started = time.perf_counter()
     tuner = Tuner(base, revision, make_pairs(rules, queries, accidents, verdicts), settings.seed)
     trials, base_loss, kept = tuner.tune(settings, job.study, parent.params if parent else None)

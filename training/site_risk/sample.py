@@ -19,7 +19,7 @@ _NOTES = {
         "Trailing cable",
         "Bins overflowing",
         "No gloves at the saw",
-        "Ladder not tagged",
+        "Sign fallen down",
     ],
     "red": [
         "No guard rail at the roof edge",
@@ -53,4 +53,5 @@ def simulated_notes(rows: int = 600, seed: int = 0) -> dict[str, list[Any]]:
 def simulated_sites(rows: int = 600, seed: int = 0) -> Sample:
     accidents = simulated_narratives(rows // 2, seed)
     attached = {"notes": simulated_notes(rows, seed)}
-    return Sample("simulated-sites", accidents.columns, accidents.data, {"trials": 1}, attached)
+    parts = (accidents.columns, accidents.data, {"trials": 1}, attached)
+    return Sample("simulated-sites", *parts, is_slow=True)

@@ -4,7 +4,7 @@ from collections import Counter
 
 from siterisk.errors import SiteriskError, quoted, suggest
 from siterisk.schema import Field, RecordSchema
-from siterisk.site_risk.grading import GRADES
+from siterisk.site_risk.graded import GRADES
 from siterisk.site_risk.labels import read_label
 from siterisk.site_risk.rules import ACCIDENT, NOTE, PLAIN_LISTS, RISK_LEVELS
 from siterisk.site_risk.settings import SiteData
@@ -16,6 +16,8 @@ from training.contract import Attached, ColumnRole, DataSet, Understood
 from training.text.columns import text_column
 
 _FEWEST_ACCIDENTS = 10
+# Workspaces from release 0.1.0 hold these in their rules.
+_UNUSED_LISTS = ("praise", "fault", *(f"{NOTE} {level}" for level in RISK_LEVELS))
 _EXAMPLES = [
     "No guard rail at the stair void.",
     "Walkways clear and tidy.",
@@ -63,7 +65,7 @@ def understand_sites(accidents: Table, attached: Attached, settings: SiteData) -
     aside = {
         "accidents": reports,
         "notes": notes.take(sorted(set(range(len(notes))) - set(graded))),
-        "examples": _examples(attached["examples"], own_grades),
+        "examples": _examples(attached.get("examples", []), own_grades),
     }
     return Understood(data, notes.take(graded), [{"grade": grades[row]} for row in graded], aside)
 
@@ -123,20 +125,13 @@ def _examples(files: list[Table], own_grades: dict[str, str]) -> Table:
         )
         if grade and category_key(text)
     ]
-    if {grade for _, grade in pairs} != set(GRADES):
-        raise SiteriskError(
-            f"The example notes need each of the grades {', '.join(GRADES)}. Add some."
-        )
     return Table(
         {TEXT: [text for text, _ in pairs], "grade": [grade for _, grade in pairs]}, len(pairs)
     )
 
 
 def rule_lists(files: list[Table]) -> dict[str, list[str]]:
-    names = [
-        *PLAIN_LISTS,
-        *(f"{side} {level}" for side in (NOTE, ACCIDENT) for level in RISK_LEVELS),
-    ]
+    names = [*PLAIN_LISTS, *(f"{ACCIDENT} {level}" for level in RISK_LEVELS)]
     lists: dict[str, list[str]] = {name: [] for name in names}
     lists["stop word"] += sorted(shipped_stop_words())
     for table in files:
@@ -144,6 +139,8 @@ def rule_lists(files: list[Table]) -> dict[str, list[str]]:
             zip(table.column("list"), table.column("terms"), strict=True)
         ):
             name = fold(cell)
+            if name in _UNUSED_LISTS:
+                continue
             if name not in lists and not name.startswith((f"{NOTE} ", f"{ACCIDENT} ")):
                 problem = f"{quoted(cell)} is no list. {suggest(name, names)}"
                 raise table.fault(row, "list", problem.rstrip("."))

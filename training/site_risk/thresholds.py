@@ -1,46 +1,27 @@
 """Calibrates the cuts between the levels, and the similarity from which an accident is close."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 
 from siterisk.arrays import Floats, Indices, log_losses
-from siterisk.site_risk.levels import level_probabilities, match_losses
+from siterisk.site_risk.levels import USUAL_CUTS, level_probabilities, match_losses
 
-FEWEST_WINDOWS = 20
-_QUANTILES = [0.5, 0.8, 0.95]
-# In typical grave hazards. Whatever past windows held, one of the gravest makes a window high, and
-# a few trivial ones leave it low.
-_USUAL, _LOWEST, _HIGHEST = [0.5, 1.8, 6.0], [0.2, 0.6, 2.0], [1.0, 2.5, np.inf]
 _CLOSE_QUANTILE = 0.1
+# In logarithms. The first two cuts may only fall, so that no grave or doubtful note is let off.
+_SHIFT_BOUNDS = [(-0.5, 0), (-0.5, 0), (-0.05, 0.15)]
+_STIFFNESS = np.array([100, 100, 400])
 
 
-def cuts_from_history(burdens: Floats) -> Floats:
-    if len(burdens) < FEWEST_WINDOWS:
-        return np.array(_USUAL)
-    cuts = np.clip(np.quantile(burdens, _QUANTILES), _LOWEST, _HIGHEST)
-    return np.maximum(cuts, 1.5 * np.append(0, cuts[:-1]))
-
-
-def cuts_from_levels(start: Floats, burdens: Floats, levels: Indices) -> Floats:
-    """Experts' levels move the cuts, more so the more there are."""
-
-    def cuts_at(shifts: Floats) -> Any:
-        return np.cumprod(
-            np.append(
-                start[0] * np.exp(shifts[0]), (start[1:] / start[:-1]) ** np.exp(shifts[1:] / 2)
-            )
-        )
+def cuts_from_levels(burdens: Floats, levels: Indices) -> Floats:
+    """Dozens of experts' levels move the cuts a little, and a few move them hardly at all."""
 
     def loss(shifts: Floats) -> float:
-        return float(
-            log_losses(level_probabilities(burdens, cuts_at(shifts)), levels).sum()
-            + shifts @ shifts
-        )
+        chances = level_probabilities(burdens, np.exp(shifts) * np.array(USUAL_CUTS))
+        return float(log_losses(chances, levels).sum() + _STIFFNESS @ shifts**2)
 
-    return cuts_at(minimize(loss, np.zeros(3), bounds=[(-5, 5)] * 3).x) if len(levels) else start
+    return USUAL_CUTS * np.exp(minimize(loss, np.zeros(3), bounds=_SHIFT_BOUNDS).x)
 
 
 def close_from_examples(nearest: Floats) -> float:

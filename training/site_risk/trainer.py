@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from siterisk.predictor import Predictor
-from siterisk.site_risk.grading import GRADES
+from siterisk.site_risk.graded import GRADES
 from siterisk.site_risk.levels import LEVELS
 from siterisk.site_risk.predictor import SiteRiskPredictor
 from siterisk.tables.table import Table
@@ -24,9 +24,7 @@ from training.site_risk.sources import understand_sites
 
 class SiteRiskTrainer(Trainer):
     attachments = ("notes", "rules", "examples")
-    shipped: ClassVar[dict[str, Path]] = {
-        name: Path(__file__).with_name(f"{name}.csv") for name in ("rules", "examples")
-    }
+    shipped: ClassVar[dict[str, Path]] = {"rules": Path(__file__).with_name("rules.csv")}
     needs_labels = False
 
     def understand(self, table: Table, attached: Attached) -> Understood:

@@ -118,7 +118,7 @@ class Tuner:
             # Within its mechanism, a note keeps its preference among the accidents.
             wanted = (_SHARPNESS / 2 * before[0] @ before[1].T - 1e4 * ~same).softmax(1) * same
             loss = functional.cross_entropy(_SHARPNESS * similarity, wanted)
-            # The grader reads the same vectors, so they must keep what else a note says.
+            # The rules know only mechanisms, so the vectors must keep what else a note says.
             drift = 2 - (vectors * before[0]).sum(1).mean() - (reports * before[1]).sum(1).mean()
             loss = loss + params["anchoring"] * drift
             if count := len(pairs.verdicts):

@@ -7,9 +7,8 @@ import numpy as np
 from scipy.stats import rankdata
 
 from siterisk.arrays import Floats, Indices, Mask
-from siterisk.site_risk.grading import Graded
-from siterisk.site_risk.levels import SCORE_CUTS, Calibration
-from siterisk.site_risk.notes import Library
+from siterisk.site_risk.levels import SCORE_CUTS, Calibration, burden_of
+from siterisk.site_risk.notes import Library, Notes
 
 WEEKS = "weeks.json"
 _MOST_WINDOWS = 2_000
@@ -60,8 +59,7 @@ def window_measures(scores: Floats, flagged: Mask, red: Mask, sites: Indices) ->
 
 def compare_methods(
     sites: list[list[list[int]]],
-    texts: list[str],
-    graded: Graded,
+    notes: Notes,
     grades: Indices,
     library: Library,
     calibration: Calibration,
@@ -76,9 +74,9 @@ def compare_methods(
     if min(red.sum(), (~red).sum()) < 2:
         return {}
     counts = np.array(list(map(len, windows)))
-    matches = library.paper_matches([[texts[row] for row in rows] for rows in windows])
+    matches = library.paper_matches([[notes.texts[row] for row in rows] for rows in windows])
     nearest = [max(one.similarity for one in own) for own in matches]
-    ours = np.array([calibration.score(graded.weights[rows].sum()) for rows in windows])
+    ours = np.array([calibration.score(burden_of(notes, rows)) for rows in windows])
     paper = np.array(list(map(calibration.paper_score, nearest, counts)))
     high = ours >= SCORE_CUTS[1]
     methods = {

@@ -3,6 +3,7 @@ import { card, element, link, load, small, text } from "../dom.js";
 import { badge, bar, columns, count, day, empty } from "../parts.js";
 import { isOpen, jobLine } from "../progress.js";
 import { hasDrifted } from "../watching.js";
+import { controls } from "./week.js";
 
 async function sitesByRisk(served) {
   const watching = served.filter((model) => model.operations.includes("match"));
@@ -38,9 +39,11 @@ async function sitesByRisk(served) {
         bar(count(one.hazard_count, "hazard"), one.risk_score, one.risk_score.toFixed(2)),
         text(
           one.action,
+          one.needs_review && small(" An expert should check this week."),
           one.partial && small(" The week is not complete."),
           one.unvalidated && small(" The model is unvalidated."),
         ),
+        controls(one) && text(small(controls(one))),
         one.driving_notes[0] && small(`“${one.driving_notes[0].text}”`),
       );
     });
@@ -71,6 +74,7 @@ function states(models, served, jobs) {
       text(
         model.champion ? `Version ${model.champion} is in use. ` : "Not in use yet. ",
         isUnvalidated && "It is unvalidated. ",
+        model.outdated && `${model.outdated}. `,
         hasDrifted(model.drift) && "What it is asked has drifted from its training data. ",
         model.withdrawn_in_champion > 0 && "It still holds withdrawn verdicts. ",
         approval && "A newer one waits for approval.",

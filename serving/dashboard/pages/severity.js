@@ -139,7 +139,7 @@ async function register(model, upload) {
 export const severity = (page) =>
   withModel(
     page,
-    (model) => model.operations.includes("assess"),
+    (model) => model.operations.includes("assess") && !model.operations.includes("match"),
     "severity model",
     (model) => {
       const [fields, read] = recordFields(model);

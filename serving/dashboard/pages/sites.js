@@ -1,6 +1,7 @@
-import { get, post } from "../api.js";
-import { button, card, element, field, fill, form, load, row, select, small } from "../dom.js";
-import { SHAPES, badge, capital, day, empty, stepOf, uploader, withModel } from "../parts.js";
+import { address, get, post } from "../api.js";
+import { button, card, element, field, fill, form, link, load } from "../dom.js";
+import { row, select, small, table, text } from "../dom.js";
+import { SHAPES, badge, capital, count, day, empty, stepOf, uploader, withModel } from "../parts.js";
 import { LEVELS, weekCard } from "./week.js";
 
 const SHOWN_WEEKS = 52;
@@ -77,6 +78,26 @@ async function answered(model, upload, columns) {
   return heatMap(model, windows);
 }
 
+async function ranked(model, upload, column) {
+  const asked = { model: model.name, upload: upload.id };
+  const { predictions } = await post("assess", { ...asked, columns: { text: column } });
+  const grave = predictions.filter((one) => one.prediction === "red");
+  const flagged = predictions.filter((one) => one.needs_review);
+  const byEnergy = [...Map.groupBy(grave, (one) => one.energy ?? "not known")]
+    .map(([energy, own]) => [capital(energy), own.length])
+    .toSorted((a, b) => b[1] - a[1]);
+  return card(
+    "Notes without a site or date",
+    text(
+      `${count(predictions.length, "note")}: ${grave.length} grave, ${flagged.length} to review. `,
+      link(address("register", { ...asked, text: column }), "Download them, gravest first", {
+        download: true,
+      }),
+    ),
+    grave.length > 0 && table(["Energy", "Grave notes"], byEnergy),
+  );
+}
+
 /** Asks which column is which, unless their names tell. */
 function fromUpload(model, upload, result) {
   const names = upload.columns.map((one) => one.name);
@@ -84,11 +105,14 @@ function fromUpload(model, upload, result) {
   if (Object.keys(NEEDED).every(find)) return answered(model, upload, {});
   const choices = Object.keys(NEEDED).map((name) => [
     name,
-    select([["", "Choose…"], ...names], { required: true }, find(name)),
+    name === "text"
+      ? select([["", "Choose…"], ...names], { required: true }, find(name))
+      : select([["", "None: rank the notes"], ...names], {}, find(name)),
   ]);
   const columns = () => Object.fromEntries(choices.map(([name, one]) => [name, one.value]));
-  const submit = () =>
-    load(result, () => answered(model, upload, columns()), { waiting: "Reading the notes…" });
+  const read = (own) =>
+    own.site && own.date ? answered(model, upload, own) : ranked(model, upload, own.text);
+  const submit = () => load(result, () => read(columns()), { waiting: "Reading the notes…" });
   return card(
     "Which column is which?",
     form(

@@ -1,11 +1,19 @@
 // One site's week: its notes, the accidents that they resemble, and the expert's verdicts on both.
 import { post } from "../api.js";
 import { button, card, element, fill, list, load, more, row, small, text } from "../dom.js";
-import { badge, capital, cautions, columns, count, day, teacher } from "../parts.js";
+import { badge, capital, cautions, columns, count, day, percent, teacher } from "../parts.js";
 
 export const LEVELS = ["low", "moderate", "high", "extremely high"];
 const GRADES = { green: "Praise", amber: "Hazard", red: "Grave hazard" };
 const NOTES_AT_ONCE = 15;
+
+/** Absent from answers that an earlier release logged, and null where no note tells. */
+export const controls = (week) =>
+  typeof week.site_control_share === "number" &&
+  `Controls were in place in ${percent(week.site_control_share)} of the site's high-energy notes.`;
+
+const energy = (answer) =>
+  answer.energy && `${capital(answer.energy)}${answer.control ? `, control ${answer.control}` : ""}`;
 
 /** `choices` holds each button's words and label. */
 function verdicts(model, record, title, choices) {
@@ -54,6 +62,7 @@ function note(model, record, answer) {
     "div.item",
     {},
     text(badge(answer.prediction, GRADES[answer.prediction]), " ", record.text),
+    answer.energy && small(energy(answer)),
     verdicts(
       model,
       record,
@@ -101,6 +110,7 @@ export function weekCard(model, week) {
       week.partial && "The week is not complete. ",
       week.keywords.length > 0 && `Keywords: ${week.keywords.join(", ")}.`,
     ),
+    controls(week) && text(controls(week)),
     cautions(week),
     recurring.length > 0 && [element("h3", {}, "It keeps coming back"), list(recurring)],
     verdicts(

@@ -17,19 +17,21 @@ RULES = Rules(lists=rule_lists([read_table(SiteRiskTrainer.shipped["rules"])]))
 
 
 @pytest.mark.parametrize(
-    ("side", "text", "level"),
+    ("text", "level"),
     [
-        ("accident", "He FELL from the roof", "high"),
-        ("accident", "A fellow worker saw the rainfall", "low"),
-        ("accident", "There was no fatality, but he was injured", "medium"),
-        ("note", "No guard-rail on the landing", "high"),
-        ("note", "Delivered on Olive Street", "low"),
-        ("accident", "造成一人死亡", "high"),
-        ("accident", "无人死亡", "low"),
+        ("He FELL from the roof", "high"),
+        ("A fellow worker saw the rainfall", "low"),
+        ("There was no fatality, but he was injured", "medium"),
+        ("造成一人死亡", "high"),
+        ("无人死亡", "low"),
     ],
 )
-def test_rules_respect_word_boundaries_and_negation(side, text, level):
-    assert RULES.risk_level(side, text) == level
+def test_rules_respect_word_boundaries_and_negation(text, level):
+    assert RULES.risk_level(text) == level
+
+
+def test_a_missing_safeguard_still_names_its_mechanism():
+    assert RULES.mechanism("note", "No guard-rail on the landing") == "fall"
 
 
 def test_the_lexicon_keeps_chinese_terms_whole():
