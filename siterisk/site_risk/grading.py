@@ -17,13 +17,14 @@ from siterisk.site_risk.graded import DOUBTFUL, Graded
 from siterisk.site_risk.languages import NETWORKS, Languages
 from siterisk.text.network import TextNetwork
 from siterisk.text.vocabulary import Vocabulary
-from siterisk.text.words import passages, terms
+from siterisk.text.words import passages, sentences, terms
 
 BASE, BASE_WEIGHTS, OWN_WEIGHTS = "base_grader", "weights.safetensors", "own_grades.safetensors"
 # It has a logit for each question. `controlled` asks for a high energy with its control in place.
 QUESTIONS = ["grave", "hazard", "controlled", *ENERGIES]
 MOST_LOWERED = math.log(3)  # by a firm's own grades, so that they cannot teach a danger away
 _PASSAGE_WORDS = 60
+_OUT_OF_CONTEXT = 1.25  # off a lone sentence's logit, since the next may name the control
 _WORDING_WIDTH = 512
 
 
@@ -49,10 +50,10 @@ class BaseGrader:
         self._network = cache(lambda name: TextNetwork(folder, name))
 
     def read(self, texts: Sequence[str]) -> Reading:
-        """A long note is as grave as its gravest passage."""
-        by_note = [passages(text, _PASSAGE_WORDS) for text in texts]
-        parts = [part for own in by_note for part in own]
-        starts = np.cumsum([0, *map(len, by_note)])
+        """A long note is as grave as its gravest passage, or nearly as its gravest sentence."""
+        by_note = [(passages(text, _PASSAGE_WORDS), _lone_sentences(text)) for text in texts]
+        parts = [part for whole, lone in by_note for part in whole + lone]
+        starts = np.cumsum([0, *(len(whole + lone) for whole, lone in by_note)])
         places = list(map(self._languages.place, parts))
         # The networks compute without Python's lock, so the words are counted meanwhile.
         with ThreadPoolExecutor(1) as aside:
@@ -62,17 +63,20 @@ class BaseGrader:
             vectors, logits = running.result()
         logits += by_words
         is_unread = np.array([unread for _, unread in places], bool)
-        gravest = starts[:-1].copy()
+        chosen = starts[:-1].copy()
         for row in np.flatnonzero(np.diff(starts) > 1):
-            own = slice(starts[row], starts[row + 1])
-            gravest[row] += logits[own, 0].argmax()
-            logits[gravest[row], 1] = logits[own, 1].max()
-            is_unread[gravest[row]] = is_unread[own].any()
+            own, count = logits[starts[row] : starts[row + 1]], len(by_note[row][0])
+            own[count:, 0] -= _OUT_OF_CONTEXT
+            merged = own[own[:, 0].argmax()].copy()
+            merged[1:3] = own[:count, 1:3].max(axis=0)
+            chosen[row] += own[:count, 0].argmax()
+            logits[chosen[row]] = merged
+            is_unread[chosen[row]] = is_unread[starts[row] :][:count].any()
         return Reading(
-            logits[gravest],
-            vectors[gravest],
-            [counted[row] for row in gravest],
-            is_unread[gravest],
+            logits[chosen],
+            vectors[chosen],
+            [counted[row] for row in chosen],
+            is_unread[chosen],
             np.array([not terms(text) for text in texts], bool),
         )
 
@@ -100,6 +104,12 @@ class Grader:
         reading, own = self._base.read(texts), self._own
         shifts = dense_product(reading.vectors, own["dense"]) + own["bias"]
         return graded_from(reading, shifts + sparse_product(reading.terms, own["sparse"]))
+
+
+def _lone_sentences(text: str) -> list[str]:
+    """Among several others, a grave sentence fades."""
+    found = sentences(text)
+    return [one.strip() for one in found] if len(found) > 2 else []
 
 
 def dense_product(vectors: Floats, weights: Floats) -> Floats:
