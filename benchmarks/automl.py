@@ -10,7 +10,7 @@ from benchmarks.common import ROOT, TARGETS, print_table
 from benchmarks.folds import fold_files, measure, ours
 
 _PEER = [str(ROOT / ".venv-peers/bin/python"), "benchmarks/peers/fit_peer.py"]
-ENTRANTS = {
+PEERS = {
     "siterisk": ours("severity"),
     "autogluon-default": [*_PEER, "autogluon-default"],
     "siterisk-larger": ours("severity", {"holdout": 0.05}, {"trials": 50, "folds": 6}),
@@ -22,11 +22,11 @@ ENTRANTS = {
 }
 
 
-def compare(file, entrants: dict[str, list[str]], folds: int = 5) -> None:
-    """Each entrant's means, and its log loss less the first's with that difference's error."""
-    results: dict[str, list[dict[str, float]]] = {name: [] for name in entrants}
+def compare(file, systems: dict[str, list[str]], folds: int = 5) -> None:
+    """Each system's means, and its log loss less the first's with that difference's error."""
+    results: dict[str, list[dict[str, float]]] = {name: [] for name in systems}
     for train, test in islice(fold_files(file), folds):
-        for name, command in entrants.items():
+        for name, command in systems.items():
             results[name].append(measure(command, file, train, test))
             print(file.name, name, results[name][-1], file=sys.stderr, flush=True)
     rows, first = [], None
@@ -43,8 +43,8 @@ def compare(file, entrants: dict[str, list[str]], folds: int = 5) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("entrants", nargs="*", default=list(ENTRANTS))
+    parser.add_argument("systems", nargs="*", default=list(PEERS))
     parser.add_argument("--folds", type=int, default=5)
     given = parser.parse_args()
     for file in TARGETS:
-        compare(file, {name: ENTRANTS[name] for name in given.entrants}, given.folds)
+        compare(file, {name: PEERS[name] for name in given.systems}, given.folds)

@@ -15,7 +15,7 @@ import httpx
 import psutil
 
 from pipelines.processes import child_environment
-from siterisk.telemetry import OPT_OUTS
+from siterisk.runtime.telemetry import OPT_OUTS
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("SITERISK_DATA", ROOT.parent / "shared" / "data"))

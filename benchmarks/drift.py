@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.common import DATA, print_table, read_rows
-from siterisk.drift import Column
 from siterisk.tables.cells import category_key
+from siterisk.tables.drift import Column
 
 TRAINED, DRAWS = 2_000, 200
 

@@ -10,7 +10,7 @@ import siterisk
 from benchmarks.common import DATA, print_table
 from siterisk.kinds import model_settings
 from training.bundling import train_bundle
-from training.preparation import prepare
+from training.data.preparation import prepare
 
 CASES = DATA / "fall_expert_cases.csv"
 
@@ -22,9 +22,9 @@ def left_out_risk(cases: pd.DataFrame, row: int, seed: int) -> float:
         folder = Path(temporary)
         cases.drop(index=row).to_csv(folder / "cases.csv", index=False)
         prepared = prepare(folder / "cases.csv", settings, [])
-        job = prepared.job(folder / "bundle", folder / "study")
-        train_bundle("fall", settings, prepared, job, folder / "report")
-        return siterisk.load(job.bundle).predict(cases.iloc[row].to_dict())["risk"]
+        setup = prepared.setup(folder / "bundle", folder / "study")
+        train_bundle("fall", settings, prepared, setup, folder / "report")
+        return siterisk.load(setup.bundle).predict(cases.iloc[row].to_dict())["risk"]
 
 
 def main() -> None:

@@ -21,12 +21,12 @@ import httpx
 from benchmarks.common import ENVIRONMENT, ROOT, print_table, wait_for
 from benchmarks.traffic import Labellers, Questions
 from infra.stack import REMOTE, REPLICAS, STORES, Stack
-from pipelines.tracking import register_artifacts
+from pipelines.release.tracking import register_artifacts
 from siterisk.model import load
 from siterisk.registry.server import ServerRegistry
 from siterisk.registry.versions import PARTS
 from siterisk.workspace import Workspace
-from training.severity.sample import simulated_accidents
+from training.kinds.severity.sample import simulated_accidents
 
 KILLS, LABELS, PROMOTIONS, REQUESTS = 50, 10_000, 20, 1_000_000
 WORKERS, ENDED = ("worker-1", "worker-2"), ("finished", "failed")

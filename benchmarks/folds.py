@@ -53,7 +53,7 @@ def _fit_ours(entry: str, train: str, test: str, target: str, output: str) -> No
     import siterisk
     from siterisk.kinds import model_settings
     from training.bundling import train_bundle
-    from training.preparation import prepare
+    from training.data.preparation import prepare
 
     resolve_name("sklearn.ensemble")  # the peers' clocks also start with it loaded
     given = json.loads(entry)
@@ -61,10 +61,12 @@ def _fit_ours(entry: str, train: str, test: str, target: str, output: str) -> No
     settings, folder = model_settings(given, "settings"), Path(train).parent
     started = time.perf_counter()
     prepared = prepare(Path(train), settings, [])
-    job = prepared.job(folder / "bundle", folder / "study")
-    train_bundle("injury", settings, prepared, job, folder / "report")
+    setup = prepared.setup(folder / "bundle", folder / "study")
+    train_bundle("injury", settings, prepared, setup, folder / "report")
     seconds = time.perf_counter() - started
-    answers = siterisk.load(job.bundle).predict(pd.read_csv(test, dtype=str, keep_default_na=False))
+    answers = siterisk.load(setup.bundle).predict(
+        pd.read_csv(test, dtype=str, keep_default_na=False)
+    )
     probabilities = answers.filter(like="probability_")
     probabilities.columns = probabilities.columns.str.removeprefix("probability_")
     result = {"seconds": seconds, "probabilities": probabilities.to_dict("list")}

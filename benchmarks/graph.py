@@ -10,16 +10,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 
-from benchmarks.automl import ENTRANTS, compare
+from benchmarks.automl import PEERS, compare
 from benchmarks.common import FACTORS, MINES, print_table
 from benchmarks.folds import ours
 from benchmarks.peers.explicit_edges import ExplicitEdges
 from siterisk.kinds import model_settings
 from siterisk.tables.writing import write_table
 from training.contract import trainer_for
-from training.graph.fitting import Graph, fit_network, new_network, new_optimiser, step
-from training.graph.tuning import PAPER
-from training.preparation import prepare
+from training.data.preparation import prepare
+from training.kinds.graph.fitting import Graph, fit_network, new_network, new_optimiser, step
+from training.kinds.graph.tuning import PAPER
 
 # Table 1 of the paper: its groups, and how many values each other column has.
 GROUP_SIZES = [1709, 1265, 756, 620, 284, 220, 197, 163, 10]
@@ -77,7 +77,7 @@ def speed() -> None:
 def quality() -> None:
     for file, link in LINKS.items():
         graph = ours("severity-graph", {"link": [link]})
-        compare(file, {"severity-graph": graph, "logistic": ENTRANTS["logistic"]})
+        compare(file, {"severity-graph": graph, "logistic": PEERS["logistic"]})
 
 
 if __name__ == "__main__":

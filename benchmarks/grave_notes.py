@@ -14,8 +14,8 @@ import pandas as pd
 
 from benchmarks.common import print_table
 from benchmarks.sites import fit, interval, read_notes
-from siterisk.arrays import wilson_interval
-from training.site_risk.weeks import auc
+from siterisk.runtime.arrays import wilson_interval
+from training.kinds.site_risk.weeks import auc
 
 LABELS = Path(__file__).with_name("site_note_labels.csv")
 

@@ -12,7 +12,7 @@ import pandas as pd
 from benchmarks.common import print_table
 from benchmarks.narratives import ONE_TRIAL, SEVERE, fit_ours
 from benchmarks.peers.stock_lora import StockLora
-from training.accident_type.bases import LANGUAGE_MODEL
+from training.kinds.accident_type.bases import LANGUAGE_MODEL
 
 TIMES_AS_LONG = 5
 

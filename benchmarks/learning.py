@@ -29,12 +29,12 @@ from benchmarks.common import (
 from benchmarks.learning_tables import bad_rows, gate_rows, queue_rows, service_rows, true_rows
 from benchmarks.loop import NAME
 from benchmarks.rounds import HABITS, SOURCES, Source, Trial
-from serving.logbook import Logbook
 from serving.models import ServedModels
+from serving.monitoring.answer_log import AnswerLog
 from siterisk.model import Model
 from siterisk.store.decisions import Action
-from siterisk.store.rulings import Cause, Ruling
-from training.scores import calibration_bins
+from siterisk.store.labels.rulings import Cause, Ruling
+from training.reporting.scores import calibration_bins
 
 FEWER_CONTENDERS = {
     "severity": {"contenders": ["logistic", "lightgbm", "naive-bayes"], "trials": 9},
@@ -85,17 +85,17 @@ def by_the_queue(trial: Trial) -> dict:
     loops = {name: first.fork(trial.folder / name) for name in ("random", "queue")}
     loop, models = loops["queue"], ServedModels()
     models.registry_is_up = True
-    logbook, model = Logbook(loop.stores, models, trial.seed), loop.model()
+    answer_log, model = AnswerLog(loop.stores, models, trial.seed), loop.model()
     table = model.predictor.table(trial.pool)
     answers = [
         {"id": str(at)} | one for at, one in enumerate(model.predictor.answer("predict", table))
     ]
-    logbook.note(model, table, answers)
-    logbook.flush()
+    answer_log.note(model, table, answers)
+    answer_log.flush()
 
     def from_queue() -> Iterator[dict[str, list]]:
         for _ in range(trial.source.rounds):
-            logbook.answer_again(loop.model())
+            answer_log.answer_again(loop.model())
             items = loop.stores.served.waiting(NAME, trial.source.each)
             ids = [one["answer"]["id"] for one in items]
             labels = [trial.truth(trial.pool[int(at)]) for at in ids]

@@ -4,12 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
-from pipelines.intake import usable_labels
-from pipelines.promotion import Promotions
-from pipelines.release import decide_on
-from pipelines.snapshots import labels_hash, read_labels, write_labels
-from serving.bodies import Feedback
-from serving.feedback import checked_labels
+from pipelines.release.candidates import decide_on
+from pipelines.release.promotion import Promotions
+from pipelines.stages.snapshots import labels_hash, read_labels, write_labels
+from pipelines.stages.usable_labels import usable_labels
+from serving.feedback.checking import checked_labels
+from serving.http.bodies import Feedback
 from siterisk.bundle import Bundle
 from siterisk.kinds import model_settings
 from siterisk.model import Model
@@ -19,7 +19,7 @@ from siterisk.store.decisions import Decision
 from siterisk.store.stores import Stores
 from siterisk.workspace import Workspace
 from training.bundling import train_bundle
-from training.preparation import prepare
+from training.data.preparation import prepare
 
 NAME = "injury"
 
@@ -94,22 +94,22 @@ class Loop:
     def run(self) -> Decision | None:
         """A training or, with a champion, a retraining run. None where nothing has changed."""
         workspace, stores, champion = self.workspace, self.stores, self.champion
-        snapshot, run_id = workspace.snapshot(NAME), f"run-{stores.intakes.runs_begun(NAME)}"
-        stores.intakes.record(NAME, through := stores.labels.latest_id(), run_id)
+        snapshot, run_id = workspace.snapshot(NAME), f"run-{stores.taken_labels.runs_begun(NAME)}"
+        stores.taken_labels.record(NAME, through := stores.labels.latest_id(), run_id)
         write_labels(snapshot, labels := usable_labels(stores, NAME, champion, through))
         if champion and labels_hash(snapshot) == champion.lineage.labels_hash:
             return None
         self.prepared = prepare(self.file, self.settings, read_labels(snapshot), self.attached)
         self.prepared.save(workspace.prepared(NAME))
         parent = champion and Bundle.open(champion.bundle)
-        job = self.prepared.job(workspace.bundle(NAME), workspace.store("study"), parent)
-        train_bundle(NAME, self.settings, self.prepared, job, workspace.report(NAME))
+        setup = self.prepared.setup(workspace.bundle(NAME), workspace.store("study"), parent)
+        train_bundle(NAME, self.settings, self.prepared, setup, workspace.report(NAME))
         lineage = Lineage(
             data_hash="",
             settings_hash="",
             labels_hash=labels_hash(snapshot),
             label_count=len(labels),
-            bundle_hash=Bundle.open(job.bundle).digest,
+            bundle_hash=Bundle.open(setup.bundle).digest,
             parent_version=champion and champion.number,
         )
         version = self.registry.keep(lineage, [one["id"] for one in labels])

@@ -18,12 +18,12 @@ from sklearn.svm import LinearSVC
 
 import siterisk
 from benchmarks.common import DATA, print_table
-from siterisk.accident_type.members import open_scorer, score_records
-from siterisk.accident_type.precursors import OutcomeCutter, shipped_cues
 from siterisk.kinds import model_settings
-from training.accident_type.telling import share_with_outcome_words
+from siterisk.kinds.accident_type.members import open_scorer, score_records
+from siterisk.kinds.accident_type.precursors import OutcomeCutter, shipped_cues
 from training.bundling import train_bundle
-from training.preparation import prepare
+from training.data.preparation import prepare
+from training.kinds.accident_type.precursor_words import share_with_outcome_words
 
 SEVERE, OTHERS = DATA / "severe_injuries.csv", DATA / "severe_injuries_other_industries.csv"
 EXPERIMENTS = {
@@ -60,14 +60,14 @@ def fit_ours(train: pd.DataFrame, experiment: str, folder: Path, settings: dict 
         "types",
         checked,
         prepared,
-        prepared.job(folder / "bundle", folder / "study"),
+        prepared.setup(folder / "bundle", folder / "study"),
         folder / "report",
     )
     return siterisk.load(folder / "bundle")
 
 
 def answers_of(train: pd.DataFrame, test: pd.DataFrame, experiment: str) -> pd.DataFrame:
-    """A column for each entrant. The members' answers are their own, before calibration."""
+    """A column for each system. The members' answers are their own, before calibration."""
     with TemporaryDirectory() as folder:
         started = time.perf_counter()
         model = fit_ours(train, experiment, Path(folder))

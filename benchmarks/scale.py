@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.common import print_table, run
 from siterisk.tables.writing import write_table
-from training.severity.sample import simulated_accidents
+from training.kinds.severity.sample import simulated_accidents
 
 ROWS = 1_000_000
 OPTIONS = {"severity": [], "severity-graph": ["--link", "project_type"]}

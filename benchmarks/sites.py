@@ -14,11 +14,11 @@ import siterisk
 from benchmarks import site_rivals as rivals
 from benchmarks.common import DATA, print_table
 from siterisk.kinds import model_settings
-from siterisk.site_risk.notes import plain
+from siterisk.kinds.site_risk.notes import plain
 from training.bundling import train_bundle
-from training.preparation import prepare
-from training.site_risk.indexing import build_index, recall
-from training.site_risk.weeks import auc, average_precision, with_interval
+from training.data.preparation import prepare
+from training.kinds.site_risk.indexing import build_index, recall
+from training.kinds.site_risk.weeks import auc, average_precision, with_interval
 
 ACCIDENTS, NOTES = DATA / "severe_injuries.csv", DATA / "site_observations.csv"
 TOPICS = {
@@ -44,9 +44,9 @@ def fit(folder: Path, notes: pd.DataFrame, parent=None, trials: int = 1):
     folder.mkdir()
     notes.to_csv(folder / "notes.csv", index=False)
     prepared = prepare(ACCIDENTS, settings, [], {"notes": [folder / "notes.csv"]})
-    job = prepared.job(folder / "bundle", folder / "study", parent)
-    train_bundle("sites", settings, prepared, job, folder / "report")
-    return siterisk.load(job.bundle)
+    setup = prepared.setup(folder / "bundle", folder / "study", parent)
+    train_bundle("sites", settings, prepared, setup, folder / "report")
+    return siterisk.load(setup.bundle)
 
 
 def answers_for(site: str, notes: pd.DataFrame, folder: Path) -> tuple[pd.DataFrame, pd.DataFrame]:

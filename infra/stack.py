@@ -21,9 +21,9 @@ import psutil
 import psycopg
 
 from pipelines.processes import child_environment
-from siterisk.deployment import DATABASE, RAY, TRACKING
 from siterisk.errors import SiteriskError
-from siterisk.telemetry import OPT_OUTS
+from siterisk.runtime.deployment import DATABASE, RAY, TRACKING
+from siterisk.runtime.telemetry import OPT_OUTS
 
 HOST, BUCKET = "127.0.0.1", "siterisk"
 REMOTE = f"s3://{BUCKET}/dvc"

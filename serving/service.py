@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 from starlette.types import ASGIApp
 
-from serving.api import POST_ROUTES, Api
-from serving.bodies import Label
-from serving.gateway import Gateway
+from serving.http.api import POST_ROUTES, Api
+from serving.http.bodies import Label
+from serving.http.gateway import Gateway
+from serving.http.routes import other_routes
 from serving.models import ServedModels
-from serving.routes import other_routes
-from siterisk import telemetry
-from siterisk.deployment import DATABASE, database_url
 from siterisk.errors import SiteriskError
+from siterisk.runtime import telemetry
+from siterisk.runtime.deployment import DATABASE, database_url
 from siterisk.store.jobs import JobRequest
 from siterisk.workspace import Workspace
 
 if TYPE_CHECKING:
-    from serving.desk import Desk
+    from serving.database_actions import DatabaseActions
     from siterisk.store.stores import Stores
 
 Reply = dict[str, Any]
@@ -31,29 +31,29 @@ Options = dict[str, Any] | None
 
 def workspace_app(stores: "Stores") -> ASGIApp:
     """Follows the workspace's champions, and stores feedback there."""
-    from serving.desk import Desk
-    from serving.office import Office
+    from serving.database_actions import DatabaseActions
+    from serving.workspace_actions import WorkspaceActions
     from siterisk.registry import open_registry
 
     def candidate_of(name: str) -> int | None:
         return stores.decisions.candidate(name) if stores.policies.get(name).shadow else None
 
-    desk = Desk(stores, models := ServedModels())
+    database = DatabaseActions(stores, models := ServedModels())
     api = Api(models)
-    api.use(desk, Office(desk))
+    api.use(database, WorkspaceActions(database))
     service = _service(api, lambda: models.follow(open_registry(stores.workspace), candidate_of))
     return Gateway(service.to_asgi(), api)
 
 
-def _shared_desk(models: ServedModels) -> "Desk":
+def _shared_database(models: ServedModels) -> "DatabaseActions":
     try:
-        from serving.desk import Desk
+        from serving.database_actions import DatabaseActions
         from siterisk.store.stores import Stores
     except ImportError as error:
         raise SiteriskError(
             f"{DATABASE} is set, but this bento lacks {error.name}. Build it with `--shared`."
         ) from None
-    return Desk(Stores(Workspace(Path(mkdtemp()))), models)
+    return DatabaseActions(Stores(Workspace(Path(mkdtemp()))), models)
 
 
 def pinned_service(bundles: Path) -> Any:
@@ -63,7 +63,7 @@ def pinned_service(bundles: Path) -> Any:
     def start() -> None:  # not on import, which building does too
         api.models.pin(bundles)
         if database_url():
-            api.use(_shared_desk(api.models))
+            api.use(_shared_database(api.models))
 
     service = _service(api, start)
     service.add_asgi_middleware(Gateway, api=api)

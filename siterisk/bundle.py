@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import BaseModel
 
 from siterisk.errors import SiteriskError
-from siterisk.identity import Identities
 from siterisk.kinds import model_settings, outdated
 from siterisk.schema import RecordSchema
 from siterisk.settings import ModelSettings
+from siterisk.tables.identity import Identities
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"

@@ -8,9 +8,9 @@ from typing import Any, Self
 import httpx
 
 from siterisk.errors import SiteriskError
-from siterisk.frames import as_records, shaped_like
-from siterisk.limits import MAX_RECORDS
+from siterisk.runtime.limits import MAX_RECORDS
 from siterisk.tables.cells import to_text
+from siterisk.tables.frames import as_records, shaped_like
 
 
 class Client:

@@ -7,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from siterisk.frames import as_frame, as_records, frame_table, is_frame, shaped_like
 from siterisk.predictor import Predictor, open_predictor
 from siterisk.registry import open_registry
+from siterisk.tables.frames import as_frame, as_records, frame_table, is_frame, shaped_like
 from siterisk.workspace import Workspace
 
 

@@ -7,15 +7,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from siterisk.arrays import Floats
 from siterisk.bundle import Bundle
-from siterisk.drift import Profile
 from siterisk.errors import SiteriskError
-from siterisk.frames import flat_columns
-from siterisk.habits import Chances
 from siterisk.kinds import kind_named
-from siterisk.schema import Field
+from siterisk.labels.habits import Chances
+from siterisk.runtime.arrays import Floats
+from siterisk.schema import RecordField
 from siterisk.settings import Section, validated
+from siterisk.tables.drift import Profile
+from siterisk.tables.frames import flat_columns
 from siterisk.tables.table import Table
 
 Answer = dict[str, Any]
@@ -93,7 +93,7 @@ class Predictor(ABC):
         return {}
 
     @property
-    def watched(self) -> list[Field]:
+    def watched(self) -> list[RecordField]:
         """The fields whose drift means something. Dates always move on."""
         return [field for field in self.schema.fields if field.type != "date"]
 

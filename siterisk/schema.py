@@ -33,7 +33,7 @@ def _each(convert: Callable[[Any], T], cells: Sequence[Any]) -> list[T]:
     return list(map(cache(convert) if len(cells) > 20 else convert, cells))
 
 
-class Field(BaseModel):
+class RecordField(BaseModel):
     name: str
     type: ColumnType | Literal["text"]
     values: list[str] = []  # the categories seen in training, commonest first; made-up texts
@@ -137,7 +137,7 @@ class Field(BaseModel):
 
 
 class RecordSchema(BaseModel):
-    fields: list[Field]
+    fields: list[RecordField]
     id: str | None = None  # the column that names a record; optional in requests
 
     @cached_property
@@ -148,7 +148,7 @@ class RecordSchema(BaseModel):
     def text(self) -> str | None:
         return next((field.name for field in self.fields if field.type == "text"), None)
 
-    def field(self, name: str) -> Field:
+    def field(self, name: str) -> RecordField:
         return self.fields[self.names.index(name)]
 
     def parse(self, table: Table) -> Values:
@@ -187,7 +187,7 @@ class RecordSchema(BaseModel):
     def examples(self, count: int) -> list[dict[str, str]]:
         """Made-up valid records, for checking a bundle without keeping anyone's real ones."""
 
-        def cell(field: Field, index: int) -> str:
+        def cell(field: RecordField, index: int) -> str:
             if field.type == "date":
                 return date(2020, index % 12 + 1, index % 28 + 1).isoformat()
             if field.minimum is not None and field.maximum is not None:

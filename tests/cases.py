@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 from siterisk.kinds import KINDS, model_settings
 from tests.support import fit, rows_of
 from tests.tiny_models import tiny_model
-from training.preparation import prepare
+from training.data.preparation import prepare
 
 BUDGET = {"trials": 2, "folds": 2}
 # A label that differs from most of what each model would answer.

@@ -4,7 +4,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from siterisk import telemetry
+from siterisk.runtime import telemetry
 from tests.support import QUICK, Folder, accidents, fit, write_rows
 
 telemetry.opt_out()

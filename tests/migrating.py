@@ -5,9 +5,9 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from siterisk.store.database import Database, migrate
-from siterisk.store.label_counts import LabelCounts
-from siterisk.store.labels import LabelStore, NewLabel
-from siterisk.store.rulings import Rulings
+from siterisk.store.labels.counts import LabelCounts
+from siterisk.store.labels.log import LabelStore, NewLabel
+from siterisk.store.labels.rulings import Rulings
 from siterisk.store.tables import labels, retractions
 
 

@@ -19,14 +19,14 @@ from ruamel.yaml import YAML
 
 from benchmarks.loop import Loop
 from pipelines.processes import child_environment
-from siterisk.deployment import keep_embedded
 from siterisk.kinds import model_settings
 from siterisk.model import load
+from siterisk.runtime.deployment import keep_embedded
+from siterisk.runtime.telemetry import OPT_OUTS
 from siterisk.tables.writing import write_table
-from siterisk.telemetry import OPT_OUTS
 from training.bundling import train_bundle
-from training.preparation import prepare
-from training.severity.sample import simulated_accidents
+from training.data.preparation import prepare
+from training.kinds.severity.sample import simulated_accidents
 
 keep_embedded()
 ROOT = Path(__file__).parent.parent
@@ -75,9 +75,9 @@ def fit(
     }
     settings = model_settings(entry, "settings")
     prepared = prepare(file, settings, list(labels), attached)
-    job = prepared.job(folder / "bundle", folder / "study", parent)
-    train_bundle("injury", settings, prepared, job, folder / "report")
-    return load(job.bundle)
+    setup = prepared.setup(folder / "bundle", folder / "study", parent)
+    train_bundle("injury", settings, prepared, setup, folder / "report")
+    return load(setup.bundle)
 
 
 def started(folder, rows, policy=None, **data):

@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 
 import siterisk
-from serving.bodies import Label
-from serving.feedback import checked_labels
-from serving.label_sheets import log_columns, sheet_labels
-from siterisk.frames import flat_columns
-from siterisk.identity import row_identities, side_keys
+from serving.feedback.checking import checked_labels
+from serving.feedback.sheets import log_columns, sheet_labels
+from serving.http.bodies import Label
 from siterisk.kinds import KINDS
+from siterisk.tables.frames import flat_columns
+from siterisk.tables.identity import row_identities, side_keys
 from siterisk.tables.reading import read_table
 from siterisk.tables.writing import write_table
 from tests.cases import Case

@@ -10,8 +10,8 @@ from pipelines.cli import main
 from siterisk.kinds import KINDS
 from tests.support import GIT_IDENTITY, ROOT, Folder, accidents, read_rows, rows_of, write_rows
 from tests.tiny_models import tiny_model
-from training.accident_type.sample import simulated_narratives
-from training.site_risk.sample import simulated_sites
+from training.kinds.accident_type.sample import simulated_narratives
+from training.kinds.site_risk.sample import simulated_sites
 
 
 def test_the_tutorial_runs_as_written(tmp_path):

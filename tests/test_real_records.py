@@ -8,7 +8,7 @@ import pytest
 
 from siterisk.kinds import model_settings
 from tests.support import Folder, fit, read_rows, real_file, wait_for, write_rows
-from training.preparation import prepare
+from training.data.preparation import prepare
 
 TARGET = "Degree of Injury"
 

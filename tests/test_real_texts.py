@@ -6,7 +6,7 @@ import pandas as pd
 
 import siterisk
 from tests.support import ROOT, Folder, fit, read_rows, real_file
-from training.site_risk.weeks import auc
+from training.kinds.site_risk.weeks import auc
 
 
 def test_the_default_language_model_learns_real_narratives(tmp_path):

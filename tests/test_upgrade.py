@@ -8,7 +8,7 @@ import pytest
 import siterisk
 from tests.support import QUICK, ROOT, Folder, accidents, read_rows, write_rows
 from tests.tiny_models import tiny_model
-from training.site_risk.sample import simulated_sites
+from training.kinds.site_risk.sample import simulated_sites
 
 RELEASE = "3baaf08"
 NEW = accidents(100, seed=7)

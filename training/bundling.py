@@ -10,19 +10,19 @@ import numpy as np
 from siterisk.bundle import Bundle, Check, Manifest
 from siterisk.predictor import predictor_for
 from siterisk.settings import ModelSettings
-from training.contract import Job, trainer_for
-from training.preparation import Prepared
-from training.profiling import write_profile
-from training.report import write_report
-from training.scores import FEWEST_VALIDATED, beats_trivial
+from training.contract import TrainingSetup, trainer_for
+from training.data.preparation import Prepared
+from training.data.profiling import write_profile
+from training.reporting.report import write_report
+from training.reporting.scores import FEWEST_VALIDATED, beats_trivial
 
 
 def train_bundle(
-    name: str, settings: ModelSettings, prepared: Prepared, job: Job, report: Path
+    name: str, settings: ModelSettings, prepared: Prepared, setup: TrainingSetup, report: Path
 ) -> None:
-    shutil.rmtree(job.bundle, ignore_errors=True)
-    job.bundle.mkdir(parents=True)
-    trainer, rows, parent = trainer_for(settings), prepared.training_side, job.parent
+    shutil.rmtree(setup.bundle, ignore_errors=True)
+    setup.bundle.mkdir(parents=True)
+    trainer, rows, parent = trainer_for(settings), prepared.training_side, setup.parent
     tuned_on = size = len(rows) + sum(map(len, prepared.aside.values()))
     if parent:
         before = parent.manifest.tuned_on
@@ -30,11 +30,11 @@ def train_bundle(
         if size < 2 * max(before, FEWEST_VALIDATED):
             tuned_on = before
         else:
-            job = replace(job, parent=None)
+            setup = replace(setup, parent=None)
     started = time.perf_counter()
-    training = trainer.train(rows, job)
+    training = trainer.train(rows, setup)
     training.fit_seconds = time.perf_counter() - started
-    if parent and not job.parent:
+    if parent and not setup.parent:
         training.notes.append("Its data has doubled since the last search, so it was tuned again.")
 
     manifest = Manifest(
@@ -44,7 +44,7 @@ def train_bundle(
         trained_on={"file": prepared.data.file, "rows": len(rows)} | training.trained_on,
         tuned_on=tuned_on,
     )
-    bundle, holdout, gains = Bundle(job.bundle, manifest), prepared.yardstick, np.zeros(0)
+    bundle, holdout, gains = Bundle(setup.bundle, manifest), prepared.filed_holdout, np.zeros(0)
     predictor = predictor_for(bundle)
     if len(holdout):
         losses = predictor.losses(holdout.table, holdout.labels)
@@ -56,10 +56,10 @@ def train_bundle(
     manifest.checks = [
         Check(record=record, answer=answer) for record, answer in zip(records, answers, strict=True)
     ]
-    write_profile(predictor, prepared, job.bundle)
+    write_profile(predictor, prepared, setup.bundle)
     seen_labels = prepared.label_identities[~prepared.holdout & prepared.rows.from_expert]
     bundle.seal(np.concatenate([rows.identities, seen_labels]))
 
     evaluation = trainer.evaluate(predictor, holdout, prepared.data)
     write_report(report, manifest, prepared, training, evaluation)
-    shutil.rmtree(job.study, ignore_errors=True)
+    shutil.rmtree(setup.study, ignore_errors=True)

@@ -10,13 +10,13 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from pydantic import BaseModel
 
-from siterisk.arrays import Mask
 from siterisk.bundle import Bundle
-from siterisk.identity import Identities
 from siterisk.kinds import kind_named
 from siterisk.predictor import Predictor
+from siterisk.runtime.arrays import Mask
 from siterisk.schema import RecordSchema
 from siterisk.settings import ModelSettings
+from siterisk.tables.identity import Identities
 from siterisk.tables.table import Table
 from siterisk.tables.writing import write_table
 
@@ -31,7 +31,7 @@ class ColumnRole(BaseModel):
 
 
 class DataSet(BaseModel):
-    """What was understood of a file."""
+    """What was found in a file."""
 
     file: str
     rows: int = 0  # in that file
@@ -45,7 +45,7 @@ Attached = Mapping[str, list[Table]]  # further files, by the option that brough
 
 
 @dataclass
-class Understood:
+class ParsedData:
     data: DataSet
     table: Table  # the records
     labels: list[Any]  # None where a record has none
@@ -69,7 +69,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingSetup:
     data: DataSet
     aside: dict[str, Table]
     bundle: Path  # an empty folder for the weights
@@ -155,7 +155,7 @@ class Trainer(ABC):
         self.settings = settings
 
     @abstractmethod
-    def understand(self, table: Table, attached: Attached) -> Understood:
+    def parse(self, table: Table, attached: Attached) -> ParsedData:
         """The file's roles and schema, its records and their labels."""
 
     def verdict(self, label: Any, prediction: Any) -> Any:
@@ -167,8 +167,8 @@ class Trainer(ABC):
         """One label from several reviewers' verdicts, oldest first. None if none is usable."""
 
     @abstractmethod
-    def train(self, rows: Rows, job: Job) -> Training:
-        """Writes weights into `job.bundle`. The holdout is not among the rows."""
+    def train(self, rows: Rows, setup: TrainingSetup) -> Training:
+        """Writes weights into `setup.bundle`. The holdout is not among the rows."""
 
     @abstractmethod
     def evaluate(self, predictor: Predictor, holdout: Rows, data: DataSet) -> Evaluation: ...

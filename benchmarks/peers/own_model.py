@@ -1,13 +1,13 @@
-"""siterisk's Python interface, in the shape of the other entrants."""
+"""siterisk's Python interface, in the shape of the peers."""
 
-from entrant import Entrant
+from peer import Peer
 
 import siterisk
-from siterisk.params import read_entries
 from siterisk.workspace import Workspace
+from siterisk.workspace.params import read_entries
 
 
-class Siterisk(Entrant):
+class Siterisk(Peer):
     def load(self) -> None:
         self.model = siterisk.load(next(iter(read_entries(Workspace.around()))))
         self.predict, self.explain = self.model.predict, self.model.explain

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import bentoml
 import pandas as pd
-from stock import entrant
+from stock import peer
 
 
 @bentoml.service(logging={"access": {"enabled": False}}, traffic={"timeout": 900})
 class Served:
     def __init__(self) -> None:
-        self.model = entrant(os.environ["PEER"], Path(os.environ["PEER_FOLDER"]))
+        self.model = peer(os.environ["PEER"], Path(os.environ["PEER_FOLDER"]))
         self.model.load()
 
     @bentoml.api

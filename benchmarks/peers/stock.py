@@ -1,6 +1,6 @@
-"""Runs an entrant of the race as a script: `stock.py NAME ACTION FOLDER [QUESTION|SECONDS]`.
+"""Runs an peer of the race as a script: `stock.py NAME ACTION FOLDER [QUESTION|SECONDS]`.
 
-Some run in the peers' environment, so nothing here imports more than its entrant needs.
+Some run in the peers' environment, so nothing here imports more than its peer needs.
 """
 
 import json
@@ -40,7 +40,7 @@ def median_seconds(call, budget: float = 2, warm: bool = True) -> float:
     return statistics.median(times[warm:] or times)
 
 
-def entrant(name: str, folder: Path):
+def peer(name: str, folder: Path):
     module, _, attribute = PEERS[name].code.partition(":")
     roles = json.loads((folder / "roles.json").read_text())
     (folder / name).mkdir(exist_ok=True)
@@ -64,7 +64,7 @@ def quality(model, batch, roles: dict) -> tuple[str, float]:
 
 
 def main(name: str, action: str, folder: Path, argument: str = "") -> None:
-    model = entrant(name, folder)
+    model = peer(name, folder)
     if action == "train":
         model.train(folder, float(argument))
         return

@@ -5,13 +5,13 @@ import pickle
 
 import numpy as np
 import pandas as pd
-from entrant import Entrant
+from peer import Peer
 
 BACKGROUND_ROWS = 48  # as many as siterisk takes
 _NUMBERS = ("height_m", "experience_years")
 
 
-class TablePeer(Entrant):
+class TablePeer(Peer):
     def typed(self, texts: pd.DataFrame) -> pd.DataFrame:
         return texts.astype({name: float for name in _NUMBERS if name in texts})
 

@@ -3,12 +3,12 @@
 import pickle
 
 import pandas as pd
-from entrant import Entrant
+from peer import Peer
 
 LANGUAGE_MODEL, ENCODER = "HuggingFaceTB/SmolLM2-135M", "sentence-transformers/all-MiniLM-L6-v2"
 
 
-class Peft(Entrant):
+class Peft(Peer):
     def train(self, folder, seconds: float) -> None:
         from stock_lora import StockLora
 
@@ -39,7 +39,7 @@ class Peft(Entrant):
         return pd.DataFrame(map(self.stock.saliency, table.narrative))
 
 
-class SentenceTransformers(Entrant):
+class SentenceTransformers(Peer):
     """Not fine-tuned: logistic regression grades the notes, and FAISS finds accidents."""
 
     def _embed(self, texts):

@@ -6,9 +6,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.common import print_table
-from benchmarks.race.courses import COURSES
 from benchmarks.race.timing import Figures, time_ours, time_peer, write_files
 from benchmarks.race.together import all_kinds_at_once
+from benchmarks.race.workloads import WORKLOADS
 
 STEPS = ["Train", "Train, GB", "Feedback to live", "Cold start, Python", "Cold start, HTTP"]
 STEPS += [
@@ -44,11 +44,11 @@ def race(kind: str, sizes: list[str], folder: Path) -> Path:
     """Gives the workspace of its first size."""
     header, columns, titles = [f"`{kind}`"], [], []
     for size in sizes:
-        course = COURSES[kind](size)
+        workload = WORKLOADS[kind](size)
         (own := folder / f"{kind}-{size}").mkdir()
-        write_files(course, own)
-        figures = {"siterisk": (ours := time_ours(course, own))}
-        for peer in course.peers:
+        write_files(workload, own)
+        figures = {"siterisk": (ours := time_ours(workload, own))}
+        for peer in workload.peers:
             figures[peer] = time_peer(peer, own, ours["Train"] * (0.3 if size == "quick" else 2))
         print(kind, size, figures, file=sys.stderr, flush=True)
         header += [*figures, "Ratio"]
@@ -56,8 +56,8 @@ def race(kind: str, sizes: list[str], folder: Path) -> Path:
         scores = [f"{one[quality]:.3f}" for one in figures.values()]
         columns.append([[*scores, ""], *(_cells(step, figures) for step in STEPS)])
         titles.append(
-            f"{course.title}: {len(course.train):,} rows, a batch of {len(course.test):,}, "
-            f"{course.explained} explained. Up to date in {ours['Train, up to date']:.1f} s."
+            f"{workload.title}: {len(workload.train):,} rows, a batch of {len(workload.test):,}, "
+            f"{workload.explained} explained. Up to date in {ours['Train, up to date']:.1f} s."
         )
     print(*titles, "", sep="\n")
     steps = [quality.removeprefix("Quality: "), *STEPS]
@@ -70,7 +70,7 @@ def race(kind: str, sizes: list[str], folder: Path) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kinds", nargs="*", default=list(COURSES))
+    parser.add_argument("kinds", nargs="*", default=list(WORKLOADS))
     parser.add_argument(
         "--sizes", nargs="+", default=["usual", "large"], choices=["quick", "usual", "large"]
     )
@@ -79,7 +79,7 @@ def main() -> None:
     with TemporaryDirectory() as temporary:
         (folder := (given.keep or Path(temporary)).resolve()).mkdir(exist_ok=True)
         raced = {kind: race(kind, given.sizes, folder) for kind in given.kinds}
-        if raced.keys() == COURSES.keys():
+        if raced.keys() == WORKLOADS.keys():
             all_kinds_at_once(raced, folder)
 
 

@@ -1,4 +1,4 @@
-"""Times one entrant on one course, through each interface."""
+"""Times one system on one workload, through each interface."""
 
 import json
 import subprocess
@@ -15,19 +15,19 @@ from ruamel.yaml import YAML
 
 from benchmarks.common import ENVIRONMENT, ROOT, memory_of, run, server, wait_for
 from benchmarks.peers.stock import PEERS, median_seconds
-from benchmarks.race.courses import Course
+from benchmarks.race.workloads import Workload
 
 Figures = dict[str, float]
 QUESTIONS = {"One record": "one", "Batch": "batch", "Explain": "explained"}
 
 
-def write_files(course: Course, folder: Path) -> None:
-    tables = {"train": course.train, "notes": course.notes, "batch": course.test}
-    tables |= {"one": course.test[:1], "explained": course.test[: course.explained]}
+def write_files(workload: Workload, folder: Path) -> None:
+    tables = {"train": workload.train, "notes": workload.notes, "batch": workload.test}
+    tables |= {"one": workload.test[:1], "explained": workload.test[: workload.explained]}
     for name, table in tables.items():
         if table is not None:
             table.to_csv(folder / f"{name}.csv", index=False)
-    (folder / "roles.json").write_text(json.dumps(course.roles))
+    (folder / "roles.json").write_text(json.dumps(workload.roles))
 
 
 def _operation(question: str) -> str:
@@ -71,16 +71,16 @@ def _over_http(url: str, started: float, folder: Path, **more: str) -> Figures:
     return figures
 
 
-def time_ours(course: Course, folder: Path) -> Figures:
-    name = course.kind
+def time_ours(workload: Workload, folder: Path) -> Figures:
+    name = workload.kind
     run("siterisk", "init", home := folder / "workspace")
-    roles = [f"--{role}={column}" for role, column in course.roles.items()]
-    roles += [] if course.notes is None else ["--notes", folder / "notes.csv"]
+    roles = [f"--{role}={column}" for role, column in workload.roles.items()]
+    roles += [] if workload.notes is None else ["--notes", folder / "notes.csv"]
     adding, _ = run(
-        "siterisk", "add", name, folder / "train.csv", "--kind", course.kind, *roles, cwd=home
+        "siterisk", "add", name, folder / "train.csv", "--kind", workload.kind, *roles, cwd=home
     )
     params = YAML().load(home / "params.yaml")
-    params["models"][name]["train"].update(course.settings)
+    params["models"][name]["train"].update(workload.settings)
     # What is timed is the way to a new champion, so the gate must not stop a slightly worse one.
     params["models"][name]["policy"].update(tolerance=1, gravest_tolerance=1)
     YAML().dump(params, home / "params.yaml")
@@ -95,7 +95,7 @@ def time_ours(course: Course, folder: Path) -> Figures:
     with server("siterisk", "serve", cwd=home) as (url, process):
         figures |= _over_http(url, started, folder, model=name)
         figures["Serve, GB"] = memory_of(process)
-        pairs = zip(course.test.to_dict("records"), course.labels, strict=False)
+        pairs = zip(workload.test.to_dict("records"), workload.labels, strict=False)
         labels = [{"record": record, "label": label} for record, label in pairs]
         with httpx.Client(base_url=url, timeout=900) as http:
             started = time.perf_counter()

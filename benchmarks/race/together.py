@@ -9,8 +9,8 @@ import httpx
 
 from benchmarks.common import memory_of, output_of, print_table, read_rows, server, wait_for
 from benchmarks.load import load
-from pipelines.promotion import Promotions
-from pipelines.tracking import register_artifacts
+from pipelines.release.promotion import Promotions
+from pipelines.release.tracking import register_artifacts
 from siterisk.registry import open_registry
 from siterisk.store.stores import Stores
 from siterisk.workspace import Workspace

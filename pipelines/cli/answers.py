@@ -72,7 +72,7 @@ def predict(
     # Idle BLAS threads spin, and take the core on which the next rows are being read.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from siterisk.model import load
-    from siterisk.results import predictions, provenance, risk_register, window_columns
+    from siterisk.runtime.results import predictions, provenance, risk_register, window_columns
     from siterisk.tables.reading import read_chunks, read_table
     from siterisk.tables.writing import write_table
 
@@ -89,7 +89,7 @@ def predict(
         say("Each note is graded alone. For weeks, name the columns with `--site` and `--date`.")
         write_table([register], output)
     elif output and _is_page(output):
-        from pipelines.pages import write_weekly_report
+        from pipelines.cli.pages import write_weekly_report
 
         windows = model.predictor.answer("predict", table, given(options))
         write_weekly_report(output, windows, provenance(model))
@@ -106,7 +106,7 @@ def predict(
 def match(name: str, note: str, output: Path | None, text: str, sheet: str | None) -> None:
     """List the accidents that a note resembles, or each note of a file."""
     from siterisk.model import load
-    from siterisk.results import matches
+    from siterisk.runtime.results import matches
     from siterisk.tables.reading import read_table
     from siterisk.tables.table import Table
     from siterisk.tables.writing import write_table
@@ -135,7 +135,7 @@ def assess(
 ) -> None:
     """Turn a list of hazards or notes into a ranked risk register."""
     from siterisk.model import load
-    from siterisk.results import risk_register
+    from siterisk.runtime.results import risk_register
     from siterisk.tables.reading import read_table
     from siterisk.tables.writing import write_table
 
@@ -157,9 +157,9 @@ def explain(
     name: str, file: Path, output: Path | None, sheet: str | None, dates: Any, **options: Any
 ) -> None:
     """Show the words or factors behind each answer."""
-    from pipelines import explanations
+    from pipelines.cli import explanations
     from siterisk.model import load
-    from siterisk.results import provenance
+    from siterisk.runtime.results import provenance
     from siterisk.tables.reading import read_table
 
     if output and not _is_page(output):
@@ -181,8 +181,8 @@ def explain(
 @click.option("--seed", type=int, help="Another seed gives other scenarios.")
 def suggest(name: str, output: Path | None, **options: Any) -> None:
     """Write the scenarios most worth rating, as a sheet for `siterisk labels import`."""
-    from siterisk.frames import flat_columns
     from siterisk.model import load
+    from siterisk.tables.frames import flat_columns
     from siterisk.tables.writing import write_table
 
     model = load(name)

@@ -11,7 +11,7 @@ from pipelines.cli.shared import FILE, open_stores, say
 @click.argument("file", type=FILE)
 def backup(file: Path) -> None:
     """Write labels, decisions, keys and every version to a new .zip file."""
-    from pipelines.backup import back_up
+    from pipelines.workspace.backup import back_up
 
     say(f"Wrote {back_up(open_stores(), file)}. Data sets are DVC's: keep them with `dvc push`.")
 
@@ -20,7 +20,7 @@ def backup(file: Path) -> None:
 @click.argument("file", type=FILE)
 def restore(file: Path) -> None:
     """Fill empty stores from a backup."""
-    from pipelines import backup as backups
+    from pipelines.workspace import backup as backups
 
     say(f"Restored {backups.restore(open_stores(), file)}.")
 

@@ -18,7 +18,7 @@ def aligned(rows: Sequence[Sequence[object]]) -> str:
     return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
-def understood(data: DataSet) -> str:
+def data_set(data: DataSet) -> str:
     columns = [(column.name, column.role, column.type, column.note) for column in data.columns]
     lines = [
         f"{data.file}: {data.rows:,} rows",

@@ -31,10 +31,10 @@ def import_file(
     source: str, place: str, name: str | None, industries: str, output: Path | None
 ) -> None:
     """Add a model whose data is one of OSHA's public files, as it is published."""
-    from pipelines.add import add_model
     from pipelines.cli import display
     from pipelines.importers.base import fetched
-    from siterisk.frames import flat_columns
+    from pipelines.workspace.add import add_model
+    from siterisk.tables.frames import flat_columns
     from siterisk.tables.reading import read_chunks
     from siterisk.tables.writing import write_table
 
@@ -56,7 +56,7 @@ def import_file(
     with TemporaryDirectory() as folder:
         write_table([flat_columns(found.rows)], file := Path(folder, f"{source}.csv"))
         prepared = add_model(workspace, name or found.name, file, found.kind, found.roles)
-    say(display.understood(prepared.data))
+    say(display.data_set(prepared.data))
     say(f"Its settings are in params.yaml. Next: `siterisk train {name or found.name}`.")
 
 

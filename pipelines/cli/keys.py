@@ -3,7 +3,7 @@
 import click
 
 from pipelines.cli.shared import open_stores, say
-from siterisk.limits import ROLES
+from siterisk.runtime.limits import ROLES
 
 
 @click.group()

@@ -38,7 +38,7 @@ def labels() -> None:
 def list_labels(name: str, reviewer: str | None, count: int, as_json: bool) -> None:
     """Show each reviewer's record, the cases on which they differ, and the latest labels."""
     from pipelines.cli import display
-    from siterisk.labelling import overview
+    from siterisk.labels.management import overview
     from siterisk.model import load
 
     found = overview(open_stores(name), load(name).predictor, reviewer, None, count)
@@ -50,7 +50,7 @@ def list_labels(name: str, reviewer: str | None, count: int, as_json: bool) -> N
 @output_option
 def export(name: str, output: Path | None) -> None:
     """Write a model's feedback log as CSV or Excel, retracted labels too."""
-    from serving.label_sheets import log_columns
+    from serving.feedback.sheets import log_columns
     from siterisk.tables.writing import write_table
 
     write_table([log_columns(open_stores(name).labels.history(name))], output)
@@ -66,7 +66,7 @@ def import_labels(
     name: str, file: Path, reviewer: str | None, sheet: str | None, dates: Any
 ) -> None:
     """Store the labels in an expert's spreadsheet. A faulty row stops all of them."""
-    from serving.label_sheets import import_sheet
+    from serving.feedback.sheets import import_sheet
     from siterisk.model import load
     from siterisk.store.queue import RetrainingQueue
     from siterisk.tables.reading import read_table
@@ -126,8 +126,8 @@ def release(**chosen: Any) -> None:
 
 
 def _rule(action: str, done: str, chosen: dict[str, Any]) -> None:
-    from pipelines.promotion import Promotions
-    from siterisk.labelling import rule
+    from pipelines.release.promotion import Promotions
+    from siterisk.labels.management import rule
     from siterisk.settings import validated
     from siterisk.store.jobs import Choice
     from siterisk.store.queue import RetrainingQueue

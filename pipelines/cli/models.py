@@ -13,7 +13,7 @@ from siterisk.kinds import KINDS
 from siterisk.workspace import Workspace
 
 if TYPE_CHECKING:
-    from pipelines.promotion import Promotions
+    from pipelines.release.promotion import Promotions
     from siterisk.store.decisions import Decision
     from siterisk.store.stores import Stores
 
@@ -25,7 +25,7 @@ _FURTHER_FILES = ("extra", "notes", "rules", "examples", "factors")
 @click.option("--remote", metavar="URL", help="DVC's default remote, such as s3://BUCKET/dvc.")
 def init(folder: Path, remote: str | None) -> None:
     """Make a workspace."""
-    from pipelines.init import init_workspace
+    from pipelines.workspace.init import init_workspace
 
     say(f"Made the workspace {init_workspace(folder, remote).root}. Next, in it: `siterisk add`.")
 
@@ -61,14 +61,14 @@ def add(name: str, file: Path | None, kind: str | None, levels: str | None, **ro
     """
     import csv
 
-    from pipelines.add import add_model
     from pipelines.cli import display
+    from pipelines.workspace.add import add_model
 
     if levels:
         roles["levels"] = [one.strip() for one in next(csv.reader([levels], skipinitialspace=True))]
     attached = {option: list(paths) for option in _FURTHER_FILES if (paths := roles.pop(option))}
     prepared = add_model(Workspace.around(), name, file, kind, given(roles), attached)
-    say(display.understood(prepared.data))
+    say(display.data_set(prepared.data))
     say(f"Its settings are in params.yaml. Next: `siterisk train {name}`.")
 
 
@@ -81,9 +81,9 @@ def train(name: str | None) -> None:
 
 def train_all(stores: "Stores", only: str | None = None) -> None:
     from pipelines.cli import display
-    from pipelines.train import train_model
-    from siterisk.params import read_models
+    from pipelines.stages.train import train_model
     from siterisk.registry import open_registry
+    from siterisk.workspace.params import read_models
 
     workspace, failed = stores.workspace, []
     if not (models := read_models(workspace, only)):
@@ -121,8 +121,8 @@ def train_all(stores: "Stores", only: str | None = None) -> None:
 def status(name: str | None, as_json: bool) -> None:
     """Show versions, champion, lineage, labels and runs."""
     from pipelines.cli import display
-    from siterisk import status as statuses
     from siterisk.store.queue import RetrainingQueue
+    from siterisk.workspace import status as statuses
 
     stores = open_stores()
     found = statuses.status(stores, name, RetrainingQueue(stores))
@@ -169,7 +169,7 @@ def rollback(name: str, seen: int | None, reason: str | None) -> None:
 
 def _decide(name: str, act: "Callable[[Promotions], Decision]") -> None:
     from pipelines.cli import display
-    from pipelines.promotion import Promotions
+    from pipelines.release.promotion import Promotions
 
     stores = open_stores(name)
     before = stores.rulings.latest(name, 1)

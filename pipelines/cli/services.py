@@ -11,8 +11,8 @@ import click
 
 from pipelines.cli.models import train_all
 from pipelines.cli.shared import FILE, open_stores, say
-from siterisk.deployment import keep_embedded
 from siterisk.errors import SiteriskError
+from siterisk.runtime.deployment import keep_embedded
 from siterisk.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _port_option = click.option("--port", type=_PORT, default=3000, show_default=Tru
 @click.option("--no-worker", is_flag=True, help="Leave retraining to `siterisk worker`.")
 def serve(host: str, port: int, no_worker: bool) -> None:
     """Serve the champions, take feedback and retrain."""
-    from serving.server import listen
+    from serving.http.server import listen
 
     stores = open_stores()
     _serve(
@@ -39,9 +39,9 @@ def serve(host: str, port: int, no_worker: bool) -> None:
 
 
 def _serve(stores: "Stores", listener: "socket", with_worker: bool) -> None:
-    from pipelines.policies import PolicyWatch
     from pipelines.processes import supervised_worker
-    from serving.server import run_server
+    from pipelines.workspace.policies import PolicyWatch
+    from serving.http.server import run_server
 
     PolicyWatch(stores).refresh()
     with supervised_worker(stores.workspace.root) if with_worker else nullcontext():
@@ -53,8 +53,8 @@ def _serve(stores: "Stores", listener: "socket", with_worker: bool) -> None:
 @click.option("--no-browser", is_flag=True, help="Do not open the dashboard.")
 def demo(port: int, no_browser: bool) -> None:
     """Train every kind on simulated data in ./siterisk-demo, and serve."""
-    from pipelines import demo as demonstration
-    from serving.server import address_of, listen
+    from pipelines.workspace import demo as demonstration
+    from serving.http.server import address_of, listen
     from siterisk.store.stores import Stores
 
     keep_embedded()  # simulated models must never reach a company's stores
@@ -72,7 +72,7 @@ def demo(port: int, no_browser: bool) -> None:
 def worker() -> None:
     """Carry out queued retraining runs."""
     from pipelines.processes import exit_with_parent
-    from pipelines.worker import work
+    from pipelines.worker.loop import work
 
     exit_with_parent()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # end at once; the run resumes next time
@@ -119,7 +119,7 @@ def build(models: tuple[str, ...], output: Path | None, shared: bool) -> None:
 
     By default it holds every champion.
     """
-    from pipelines.bento import build_bento
+    from pipelines.release.bento import build_bento
 
     tag = build_bento(Workspace.around(), models, output, shared)
     say(f"Serve it anywhere with `bentoml serve {tag}`.")
@@ -132,7 +132,7 @@ def build(models: tuple[str, ...], output: Path | None, shared: bool) -> None:
 def mlflow(port: int, uri: bool) -> None:
     """Open MLflow's UI on this workspace."""
     from pipelines.processes import PYTHON_MODULE, child_environment
-    from serving.server import listen
+    from serving.http.server import listen
     from siterisk.registry import EmbeddedRegistry, open_registry
 
     registry = open_registry(Workspace.around())

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from siterisk.deployment import check_stores_belong_together
 from siterisk.errors import SiteriskError
+from siterisk.runtime.deployment import check_stores_belong_together
 from siterisk.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def open_stores(name: str | None = None) -> "Stores":
     check_stores_belong_together()
     stores = Stores(Workspace.around())
     if name is not None:
-        from siterisk.status import known_models
+        from siterisk.workspace.status import known_models
 
         known_models(stores, name)
     return stores

@@ -23,7 +23,7 @@ def stage() -> None:
 @stage.command()
 @click.argument("name")
 def prepare(name: str) -> None:
-    from pipelines.stages import prepare_stage
+    from pipelines.stages.commands import prepare_stage
 
     prepare_stage(Workspace.around(), name)
 
@@ -31,7 +31,7 @@ def prepare(name: str) -> None:
 @stage.command()
 @click.argument("name")
 def train(name: str) -> None:
-    from pipelines.stages import train_stage
+    from pipelines.stages.commands import train_stage
 
     train_stage(Workspace.around(), name)
 
@@ -40,7 +40,7 @@ def train(name: str) -> None:
 @click.argument("name")
 @click.argument("run_id")
 def retrain(name: str, run_id: str) -> None:
-    from pipelines import retrain as retraining
+    from pipelines.stages import retrain as retraining
 
     os.nice(_YIELDING)
     click.echo(json.dumps(retraining.retrain(open_stores(), name, run_id)))
@@ -49,7 +49,7 @@ def retrain(name: str, run_id: str) -> None:
 @stage.command()
 @click.argument("job_id")
 def job(job_id: str) -> None:
-    from pipelines.jobs import carry_out
+    from pipelines.worker.jobs import carry_out
     from siterisk.store.jobs import JobRequest
 
     request = JobRequest.model_validate_json(sys.stdin.buffer.read())

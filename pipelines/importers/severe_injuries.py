@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from pipelines.importers.base import Imported, Industries
 from siterisk.errors import quoted
-from siterisk.schema import Field
+from siterisk.schema import RecordField
 from siterisk.tables.cells import category_key, tidy
 from siterisk.tables.table import Table
 
@@ -81,7 +81,7 @@ def import_file(chunks: Iterable[Table], industries: Industries) -> Imported:
     )
     misfits: Counter[tuple[str, str]] = Counter()
     for table in chunks:
-        days = Field(name="EventDate", type="date", dates="month-first").clean(table)
+        days = RecordField(name="EventDate", type="date", dates="month-first").clean(table)
         employers = table.column("Employer") if table.find("Employer") else [""] * len(table)
         cells = zip(days, employers, *map(table.column, _COLUMNS), strict=True)
         for day, employer, number, _, naics, narrative, code, title, injury in cells:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from siterisk.arrays import Floats, Indices
 from siterisk.errors import SiteriskError
+from siterisk.runtime.arrays import Floats, Indices
 
 
 def needs_order(what: str) -> SiteriskError:

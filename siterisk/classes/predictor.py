@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from siterisk.arrays import Floats, Indices, last_class_losses, log_losses
 from siterisk.bundle import Bundle
 from siterisk.classes.outcomes import Outcomes
 from siterisk.errors import SiteriskError, quoted, suggest
-from siterisk.habits import Chances
+from siterisk.labels.habits import Chances
 from siterisk.predictor import Predictor
+from siterisk.runtime.arrays import Floats, Indices, last_class_losses, log_losses
 from siterisk.tables.cells import category_key, to_text
 from siterisk.tables.table import Table
 

@@ -2,9 +2,9 @@
 
 from functools import cache
 
-from siterisk.deployment import tracking_server
 from siterisk.registry.embedded import EmbeddedRegistry
 from siterisk.registry.versions import Registry
+from siterisk.runtime.deployment import tracking_server
 from siterisk.workspace import Workspace
 
 

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from siterisk import telemetry
 from siterisk.bundle import FORMAT_VERSION
 from siterisk.errors import NotFoundError, quoted, suggest
 from siterisk.kinds import outdated
-from siterisk.params import read_entries
+from siterisk.runtime import telemetry
 from siterisk.workspace import Workspace
+from siterisk.workspace.params import read_entries
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient

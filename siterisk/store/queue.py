@@ -6,7 +6,7 @@ from typing import Any
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, WorkflowStatus
 
-from siterisk.deployment import database_url
+from siterisk.runtime.deployment import database_url
 from siterisk.store.database import reaching_database
 from siterisk.store.jobs import JobRequest
 from siterisk.store.stores import Stores
@@ -48,7 +48,7 @@ class RetrainingQueue:
     def _request(self, model: str, reason: str) -> str:
         # The id moves on only when a run takes its labels. Until then every request names the
         # same run, and DBOS keeps one.
-        run_id = f"{model}-{self._stores.intakes.runs_begun(model) + 1}"
+        run_id = f"{model}-{self._stores.taken_labels.runs_begun(model) + 1}"
         return self._enqueue(WORKFLOW, QUEUE, run_id, model, reason)
 
     def request_job(self, job: JobRequest) -> str:
@@ -86,7 +86,7 @@ class RetrainingQueue:
     def _due_for(self, model: str) -> str | None:
         if self._stores.rulings.want_run(model):
             return "changed labels"
-        intakes, enough = self._stores.intakes, self._stores.policies.get(model).retrain_after
+        intakes, enough = self._stores.taken_labels, self._stores.policies.get(model).retrain_after
         # After a failure it takes one more label to try again, or the worker would loop.
         return "new labels" if intakes.waiting(model) >= enough and intakes.untried(model) else None
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from siterisk.identity import digest
 from siterisk.store.database import Database, insert_into, now
 from siterisk.store.tables import labels, served
+from siterisk.tables.identity import digest
 
 MOST_ENTRIES = 50_000  # of one model; the oldest go first
 

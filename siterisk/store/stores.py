@@ -2,17 +2,17 @@
 
 from contextlib import AbstractContextManager
 
-from siterisk.deployment import database_url
+from siterisk.runtime.deployment import database_url
 from siterisk.store.database import Database
 from siterisk.store.decisions import DecisionLog, Policies
-from siterisk.store.intakes import Intakes
 from siterisk.store.keys import Keys
-from siterisk.store.label_counts import LabelCounts
-from siterisk.store.labels import LabelStore
+from siterisk.store.labels.counts import LabelCounts
+from siterisk.store.labels.log import LabelStore
+from siterisk.store.labels.rulings import Rulings
+from siterisk.store.labels.taken import TakenLabels
 from siterisk.store.locks import advisory_lock
-from siterisk.store.rulings import Rulings
+from siterisk.store.monitor_counts import MonitorCounts
 from siterisk.store.served import ServedLog
-from siterisk.store.tallies import Tallies
 from siterisk.store.uploads import Uploads
 from siterisk.workspace import Workspace, patiently
 
@@ -26,13 +26,13 @@ class Stores:
         self.labels = LabelStore(self.database)
         self.label_counts = LabelCounts(self.database)
         self.rulings = Rulings(self.database)
-        self.intakes = Intakes(self.database)
+        self.taken_labels = TakenLabels(self.database)
         self.decisions = DecisionLog(self.database)
         self.policies = Policies(self.database)
         self.keys = Keys(self.database)
         self.served = ServedLog(self.database)
         self.uploads = Uploads(self.database)
-        self.tallies = Tallies(self.database)
+        self.monitor_counts = MonitorCounts(self.database)
 
     def try_lock(
         self, name: str, wait: bool = False, vital: bool = False

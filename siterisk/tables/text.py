@@ -40,7 +40,7 @@ def _open_bytes(path: Path) -> Iterator[IO[bytes]]:
             yield file
 
 
-def _telling_lines(file: IO[bytes], name: str, in_lines: bool) -> bytes:
+def _sample_lines(file: IO[bytes], name: str, in_lines: bool) -> bytes:
     """A small file whole. Of a large one, the first lines that are not plain ASCII."""
     sample = b""
     for place, block in enumerate(iter(partial(file.read, _BLOCK), b"")):
@@ -64,7 +64,7 @@ def open_text(path: Path, in_lines: bool = True) -> Iterator[TextIO]:
     try:
         with _open_bytes(path) as file:
             match = from_bytes(
-                _telling_lines(file, path.name, in_lines), cp_isolation=ENCODINGS
+                _sample_lines(file, path.name, in_lines), cp_isolation=ENCODINGS
             ).best()
             if match is None:
                 raise UnicodeError

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from siterisk.arrays import Floats, Indices
-from siterisk.cluster import cores
-from siterisk.onnx import onnx_session
+from siterisk.runtime.arrays import Floats, Indices
+from siterisk.runtime.cluster import cores
+from siterisk.runtime.onnx import onnx_session
 
 _BATCH_TOKENS = 512
 

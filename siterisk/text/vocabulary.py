@@ -8,7 +8,7 @@ from zlib import crc32
 
 import numpy as np
 
-from siterisk.arrays import Floats, Indices
+from siterisk.runtime.arrays import Floats, Indices
 from siterisk.text.words import terms
 
 _LETTERS = 1 << 32  # marks a run of letters, so that those sort after the words

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import siterisk
-from pipelines.init import TEMPLATES
+from pipelines.workspace.init import TEMPLATES
 from siterisk.registry import open_registry
 from siterisk.workspace import Workspace
 from tests.support import (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 import pytest
 
-from pipelines.gate import judge
+from pipelines.release.gate import judge
 from siterisk.kinds import model_settings
 from siterisk.model import load
 from siterisk.predictor import Predictor
@@ -18,8 +18,8 @@ from siterisk.workspace import Workspace
 from tests.support import accidents, write_rows
 from training.bundling import train_bundle
 from training.contract import Training
-from training.preparation import Prepared, prepare
-from training.severity.sample import LEVELS
+from training.data.preparation import Prepared, prepare
+from training.kinds.severity.sample import LEVELS
 
 ROWS = accidents(3_000)
 LAX = Policy(tolerance=10, gravest_tolerance=10)
@@ -56,8 +56,8 @@ def make(tmp_path_factory):
             hashes | {"label_count": len(labels), "settings_hash": str(data)},
             open_registry(Workspace(folder)),
         )
-        job = prepared.job(version.bundle, folder / "study")
-        train_bundle("m", settings, prepared, job, folder / "report")
+        setup = prepared.setup(version.bundle, folder / "study")
+        train_bundle("m", settings, prepared, setup, folder / "report")
         training = Training.model_validate_json((folder / "report/training.json").read_bytes())
         return Candidate(version, prepared, training)
 

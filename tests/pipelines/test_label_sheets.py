@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 from openpyxl import load_workbook
 
-from serving.label_sheets import import_sheet, log_columns
-from siterisk.store.rulings import Ruling
+from serving.feedback.sheets import import_sheet, log_columns
+from siterisk.store.labels.rulings import Ruling
 from siterisk.tables.reading import read_table
 from tests.support import Folder, accidents, read_rows, rows_of, started, wait_for, write_rows
 
@@ -107,7 +107,7 @@ def test_a_sheet_can_come_again_corrected_longer_or_as_it_first_was(first, tmp_p
     assert standing() == {"first aid": 55, "fatal": 5}
     assert imported(loop, rows[:60]) == 5 and standing() == {"first aid": 60}
     assert [imported(loop, rows[:end]) for end in (61, 63, 90)] == [1, 2, 27]
-    assert loop.stores.intakes.waiting("injury") == 90
+    assert loop.stores.taken_labels.waiting("injury") == 90
 
 
 def test_next_weeks_sheet_brings_other_accidents_whatever_their_factors(first, tmp_path):

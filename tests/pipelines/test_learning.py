@@ -6,11 +6,11 @@ import pytest
 
 from benchmarks import learning
 from siterisk.errors import ConflictError
+from siterisk.labels.withdrawals import withdrawn_in
 from siterisk.store.decisions import Action
-from siterisk.store.rulings import Cause, Ruling
-from siterisk.withdrawals import withdrawn_in
+from siterisk.store.labels.rulings import Cause, Ruling
 from tests.support import QUICK, accidents, real_file, started
-from training.severity.sample import LEVELS
+from training.kinds.severity.sample import LEVELS
 
 pytestmark = pytest.mark.xdist_group("learning")
 NEW = accidents(1_500, seed=3)

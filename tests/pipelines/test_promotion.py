@@ -1,6 +1,6 @@
 from getpass import getuser
 
-from pipelines.promotion import Promotions
+from pipelines.release.promotion import Promotions
 from siterisk.registry import open_registry
 from siterisk.store.decisions import Action
 from siterisk.store.stores import Stores

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 
 from tests.support import accidents, kill_family, read_rows, runs_stage, wait_for, write_rows
-from training.severity.sample import LEVELS
+from training.kinds.severity.sample import LEVELS
 
 NEW = accidents(400, seed=7)
 TAUGHT = [row | {"activity": "tunnelling", "severity": "fatal"} for row in NEW[:21]]

@@ -11,8 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 from siterisk.tables.reading import read_table
 from tests.support import Folder, accidents, launch_browser, read_rows, rows_of, write_rows
 from tests.tiny_models import tiny_model
-from training.accident_type.sample import simulated_narratives
-from training.site_risk.sample import simulated_notes
+from training.kinds.accident_type.sample import simulated_narratives
+from training.kinds.site_risk.sample import simulated_notes
 
 pytestmark = [
     pytest.mark.xdist_group("dashboard"),

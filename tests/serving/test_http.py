@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import siterisk
-from siterisk.limits import MAX_BODY_BYTES
+from siterisk.runtime.limits import MAX_BODY_BYTES
 from tests.support import Folder, accidents
 
 ROWS = accidents(40, seed=3)

@@ -3,8 +3,8 @@ import shutil
 
 import httpx
 
-from serving.api import Api
-from serving.gateway import Gateway
+from serving.http.api import Api
+from serving.http.gateway import Gateway
 from serving.models import ServedModels
 from tests.training.accident_type.conftest import ROWS, fit_types
 

@@ -1,6 +1,6 @@
 import shutil
 
-from serving.guard import refusal
+from serving.http.origins import refusal
 from siterisk.registry import open_registry
 from siterisk.workspace import Workspace
 from tests.support import Folder, accidents, wait_for

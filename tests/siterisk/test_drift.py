@@ -3,8 +3,8 @@ import csv
 import numpy as np
 import pytest
 
-from siterisk.drift import Column
 from siterisk.tables.cells import category_key
+from siterisk.tables.drift import Column
 from tests.support import real_file
 
 

@@ -1,11 +1,11 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siterisk.identity import row_identities
-from siterisk.schema import Field, RecordSchema
+from siterisk.schema import RecordField, RecordSchema
+from siterisk.tables.identity import row_identities
 from siterisk.tables.table import Table
 
-FIELDS = [Field(name="task", type="category"), Field(name="height", type="number")]
+FIELDS = [RecordField(name="task", type="category"), RecordField(name="height", type="number")]
 RECORDS = st.lists(
     st.fixed_dictionaries({"task": st.sampled_from("abc"), "height": st.integers(0, 2)}), min_size=1
 )

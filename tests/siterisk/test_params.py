@@ -3,8 +3,8 @@ from dvc.utils.hydra import apply_overrides
 
 from siterisk import SiteriskError
 from siterisk.kinds import model_settings
-from siterisk.params import read_models, write_model
 from siterisk.workspace import Workspace
+from siterisk.workspace.params import read_models, write_model
 
 ENTRY = "models:\n  injury:\n    kind: severity\n    data:\n      target: harm  # ours\n"
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from siterisk.errors import SiteriskError
 from siterisk.predictor import Predictor
-from siterisk.schema import Field, RecordSchema
+from siterisk.schema import RecordField, RecordSchema
 from siterisk.settings import DataSettings, ModelSettings, Section
-from training.contract import DataSet, Evaluation, Sample, Trainer, Training, Understood
-from training.scores import lead, mean_loss
+from training.contract import DataSet, Evaluation, ParsedData, Sample, Trainer, Training
+from training.reporting.scores import lead, mean_loss
 
 
 class Data(DataSettings):
@@ -71,25 +71,27 @@ class MeanPredictor(Predictor):
 
 
 class MeanTrainer(Trainer):
-    def understand(self, table, attached):
-        trade = Field(name="trade", type="category", values=sorted(set(table.column("trade"))))
+    def parse(self, table, attached):
+        trade = RecordField(
+            name="trade", type="category", values=sorted(set(table.column("trade")))
+        )
         schema = RecordSchema(fields=[trade], id=self.settings.data.id)
         days = list(map(float, table.column(self.settings.data.target)))
-        return Understood(DataSet(file=table.source, record_schema=schema, columns=[]), table, days)
+        return ParsedData(DataSet(file=table.source, record_schema=schema, columns=[]), table, days)
 
     def settle(self, data, verdicts):
         return float(np.median(verdicts))
 
-    def train(self, rows, job):
-        trades = job.data.record_schema.parse(rows.table)["trade"]
+    def train(self, rows, setup):
+        trades = setup.data.record_schema.parse(rows.table)["trade"]
         names, group = np.unique(trades, return_inverse=True)
         days, counts = np.array(rows.labels), np.bincount(group)
         totals = np.bincount(group, days)
         means = dict(zip(names, totals / counts, strict=True)) | {"": days.mean()}
-        (job.bundle / "means.json").write_text(json.dumps(means))
+        (setup.bundle / "means.json").write_text(json.dumps(means))
         left_out = np.abs((totals[group] - days) / np.maximum(counts[group] - 1, 1) - days)
         return Training(
-            record_schema=job.data.record_schema,
+            record_schema=setup.data.record_schema,
             trained_on={},
             expert_losses=left_out[rows.from_expert].tolist(),
             lead_over_baseline=lead(np.abs(days.mean() - days) - left_out),

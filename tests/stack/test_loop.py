@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import psycopg
 
-from serving.guard import is_loopback
+from serving.http.origins import is_loopback
 from tests.support import Folder, accidents, read_rows, runs_stage, wait_for, write_rows
 
 NEW = accidents(200, seed=7)

@@ -5,7 +5,7 @@ import threading
 import psycopg
 import pytest
 
-from siterisk.deployment import DATABASE
+from siterisk.runtime.deployment import DATABASE
 from siterisk.store.queue import RetrainingQueue
 from siterisk.store.stores import Stores
 from siterisk.workspace import Workspace

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import psycopg
 
-from siterisk.deployment import DATABASE
+from siterisk.runtime.deployment import DATABASE
 from tests.migrating import check_migration
 from tests.support import Folder, accidents, read_rows
 

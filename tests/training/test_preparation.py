@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from pipelines.intake import copy_numbers
+from pipelines.stages.usable_labels import copy_numbers
 from siterisk import SiteriskError
 from siterisk.kinds import model_settings
 from tests.support import accidents, write_rows
-from training.preparation import Prepared, prepare
+from training.data.preparation import Prepared, prepare
 
 ROWS = accidents(120)
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from siterisk.arrays import softmax
-from training.calibration import fit_pool, review_threshold
-from training.scores import class_scores, confusion_matrix
+from siterisk.runtime.arrays import softmax
+from training.reporting.scores import class_scores, confusion_matrix
+from training.search.calibration import fit_pool, review_threshold
 
 RANDOM = np.random.default_rng(0)
 LOGITS = RANDOM.normal(0, 2, (6_000, 3))

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from training.search import Attempt, Plan, Search
-from training.spaces import Proposal, Range
-from training.validation import assign_folds
+from training.search.spaces import Proposal, Range
+from training.search.validation import assign_folds
 
 SPACE = {"x": Range(1.0, 0.01, 100)}
 

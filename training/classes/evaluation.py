@@ -4,13 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from siterisk.arrays import Floats, Indices, log_losses
+from siterisk.classes.answers import ClassAnswers
 from siterisk.classes.outcomes import Outcomes
 from siterisk.classes.predictor import ClassPredictor
-from siterisk.classes.verdicts import Verdicts
+from siterisk.runtime.arrays import Floats, Indices, log_losses
 from training.contract import Evaluation, Rows
-from training.figures import calibration_figure
-from training.scores import Score, calibration_bins, class_scores, confusion_matrix, mean_loss
+from training.reporting.figures import calibration_figure
+from training.reporting.scores import (
+    Score,
+    calibration_bins,
+    class_scores,
+    confusion_matrix,
+    mean_loss,
+)
 
 
 def evaluate_classes(
@@ -52,7 +58,7 @@ def _review(
 ) -> dict[str, float]:
     """How the flag does on the answers as served, at the company's shares if it gave them."""
     outcomes, warnings = predictor.outcomes, predictor.warnings(holdout.table)
-    verdicts = Verdicts(outcomes, outcomes.scale(None), probabilities, warnings)
+    verdicts = ClassAnswers(outcomes, outcomes.scale(None), probabilities, warnings)
     flagged, wrong = np.array(verdicts.needs_review), verdicts.chosen != truth
     weights = outcomes.share_ratios[truth]
     found = {"share": np.average(flagged, weights=weights), "other_rows": (~flagged).sum()}

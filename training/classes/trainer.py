@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from siterisk.arrays import Floats, Indices, log_losses
+from siterisk.classes.answers import ClassAnswers
 from siterisk.classes.outcomes import Outcomes, Scale
 from siterisk.classes.predictor import OUTCOMES
-from siterisk.classes.verdicts import Verdicts
 from siterisk.errors import SiteriskError
+from siterisk.runtime.arrays import Floats, Indices, log_losses
 from siterisk.schema import RecordSchema
 from siterisk.tables.cells import category_key, to_text
-from training.calibration import review_threshold
-from training.contract import DataSet, Job, Rows, Trainer, Training
-from training.scores import lead
+from training.contract import DataSet, Rows, Trainer, Training, TrainingSetup
+from training.reporting.scores import lead
+from training.search.calibration import review_threshold
 
 
 @dataclass(frozen=True)
@@ -68,21 +68,23 @@ class ClassTrainer(Trainer):
             found["adjusted_to"] = dict(zip(outcomes.levels, adjusted_to, strict=True))
         return found
 
-    def finish(self, job: Job, rows: Rows, schema: RecordSchema, result: Result) -> Training:
+    def finish(
+        self, setup: TrainingSetup, rows: Rows, schema: RecordSchema, result: Result
+    ) -> Training:
         """Fits the thresholds to the validated rows' out-of-fold probabilities, and saves them."""
-        outcomes = self.outcomes(job.data, rows.labels)
-        truth = class_numbers(job.data, rows.labels)[result.validated]
+        outcomes = self.outcomes(setup.data, rows.labels)
+        truth = class_numbers(setup.data, rows.labels)[result.validated]
         for scale in outcomes.scales.values():
-            verdicts = Verdicts(outcomes, scale, result.probabilities, {})
+            verdicts = ClassAnswers(outcomes, scale, result.probabilities, {})
             wrong = verdicts.chosen != scale.groups[truth]
             weights, rate = outcomes.share_ratios[truth], self.settings.train.error_rate
             scale.review_below = review_threshold(verdicts.confidence, wrong, weights, rate)
-        (job.bundle / OUTCOMES).write_text(outcomes.model_dump_json(indent=1), "utf-8")
+        (setup.bundle / OUTCOMES).write_text(outcomes.model_dump_json(indent=1), "utf-8")
 
         losses = log_losses(result.probabilities, truth)
         training = Training(
             record_schema=schema,
-            trained_on=self.shares(job.data, rows.labels),
+            trained_on=self.shares(setup.data, rows.labels),
             lead_over_baseline=lead(-np.log(outcomes.shares)[truth] - losses),
         )
         return training.model_copy(update=result.account)

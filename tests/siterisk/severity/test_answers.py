@@ -4,7 +4,7 @@ import pytest
 
 from siterisk import SiteriskError
 from tests.support import QUICK, accidents, fit
-from training.severity.sample import LEVELS
+from training.kinds.severity.sample import LEVELS
 
 NEW = accidents(3_000, seed=1)
 SHARED = {"shift": "day", "project_type": "commercial", "experience_years": 8}

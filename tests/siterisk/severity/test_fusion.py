@@ -4,9 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siterisk.severity.fusion import MODEL_SETS, expert_position, fuse, memberships, model_position
-from siterisk.severity.register import priority
-from siterisk.severity.terms import TERMS
+from siterisk.kinds.severity.fusion import (
+    MODEL_SETS,
+    expert_position,
+    fuse,
+    memberships,
+    model_position,
+)
+from siterisk.kinds.severity.register import priority
+from siterisk.kinds.severity.terms import TERMS
 
 SIZES = st.integers(2, 6)
 POSITIONS = st.floats(0, 8)

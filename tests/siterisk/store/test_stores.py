@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from siterisk.errors import ConflictError
-from siterisk.labelling import rule
+from siterisk.labels.management import rule
 from siterisk.settings import Policy
 from siterisk.store.jobs import Choice
-from siterisk.store.labels import NewLabel
+from siterisk.store.labels.log import NewLabel
+from siterisk.store.labels.rulings import Cause, Ruling
 from siterisk.store.queue import RetrainingQueue
-from siterisk.store.rulings import Cause, Ruling
 from siterisk.store.served import record_key
 from siterisk.store.stores import Stores
 from siterisk.store.tables import metadata
@@ -74,7 +74,7 @@ def test_bursts_coalesce_and_later_labels_get_the_next_run(stores):
     for key in "234":
         add(stores, key)
         assert queue.request_if_due("m") == "m-1"
-    stores.intakes.record("m", 4, "m-1")
+    stores.taken_labels.record("m", 4, "m-1")
     assert queue.request_if_due("m") is None
     add(stores, "5", "6")
     assert queue.request_if_due("m") == "m-2"
@@ -87,9 +87,9 @@ def test_a_failed_run_keeps_its_labels_and_does_not_loop(stores, took_labels):
     stores.policies.set("m", Policy(retrain_after=2))
     add(stores, "1", "2")
     if took_labels:
-        stores.intakes.record("m", 2, "m-1")
-    stores.intakes.give_back("m", "m-1")
-    assert stores.intakes.waiting("m") == 2
+        stores.taken_labels.record("m", 2, "m-1")
+    stores.taken_labels.give_back("m", "m-1")
+    assert stores.taken_labels.waiting("m") == 2
     assert queue.request_if_due("m") is None
     add(stores, "3")
     assert queue.request_if_due("m") == "m-2"
@@ -145,7 +145,7 @@ def test_a_ruling_gets_one_run_even_if_that_fails(stores):
     add(stores, "1")
     stores.labels.retract(RETRACTION, [1])
     assert queue.request_if_due("m") == "m-1"
-    stores.intakes.give_back("m", "m-1")
+    stores.taken_labels.give_back("m", "m-1")
     assert queue.request_if_due("m") is None
 
 
@@ -157,7 +157,7 @@ def test_status_and_review_do_no_more_work_with_many_labels(stores):
         stores.database.engine.dispose()
         count = lambda connection, _: connection.set_progress_handler(lambda: taken.append(1), 100)  # noqa: E731
         sa.event.listen(stores.database.engine, "connect", count)
-        stores.intakes.waiting("m"), stores.label_counts.by("m", "week")
+        stores.taken_labels.waiting("m"), stores.label_counts.by("m", "week")
         stores.served.count_waiting("m"), stores.served.waiting("m", 20)
         sa.event.remove(stores.database.engine, "connect", count)
         return len(taken)
@@ -168,7 +168,7 @@ def test_status_and_review_do_no_more_work_with_many_labels(stores):
     add(stores, *[None] * 2_000)
     before = steps()
     add(stores, *[None] * 20_000)
-    assert stores.intakes.waiting("m") == 22_000 and steps() < 1.2 * before
+    assert stores.taken_labels.waiting("m") == 22_000 and steps() < 1.2 * before
 
 
 def test_one_sampled_answer_counts_once(stores):

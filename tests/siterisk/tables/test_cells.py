@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siterisk.errors import RecordError
-from siterisk.schema import Field
+from siterisk.schema import RecordField
 from siterisk.tables.cells import (
     AmbiguousCellError,
     category_key,
@@ -65,7 +65,7 @@ def test_missing_has_many_spellings_but_none_is_a_category():
 def test_a_column_read_at_once_is_the_same_as_cell_by_cell(cells):
     def parsed(cells):
         try:
-            return Field(name="x", type="number").parse(Table({"x": cells}, len(cells)))
+            return RecordField(name="x", type="number").parse(Table({"x": cells}, len(cells)))
         except RecordError:
             return None
 

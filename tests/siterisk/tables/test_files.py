@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siterisk import SiteriskError
-from siterisk.schema import Field
+from siterisk.schema import RecordField
 from siterisk.tables.reading import CHUNK_ROWS, read_chunks, read_table
 from siterisk.tables.writing import write_table
 
@@ -21,7 +21,7 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 def values(path, **options):
     table = read_table(path, **options)
     types = {"site": "category", "height": "number", "note": "category"}
-    return [Field(name=name, type=kind).parse(table) for name, kind in types.items()]
+    return [RecordField(name=name, type=kind).parse(table) for name, kind in types.items()]
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support import fit, rows_of
 from tests.tiny_models import tiny_model
-from training.accident_type.sample import simulated_narratives
+from training.kinds.accident_type.sample import simulated_narratives
 
 SAMPLE = simulated_narratives(400)
 ROWS = rows_of(SAMPLE.columns)

@@ -6,14 +6,14 @@ import random
 import pytest
 
 from siterisk import SiteriskError
-from siterisk.accident_type.precursors import OutcomeCutter, shipped_cues
-from siterisk.accident_type.settings import NarrativeTraining
 from siterisk.kinds import model_settings
+from siterisk.kinds.accident_type.precursors import OutcomeCutter, shipped_cues
+from siterisk.kinds.accident_type.settings import NarrativeTraining
 from tests.support import Folder, fit, read_rows, rows_of, write_rows
 from tests.training.accident_type.conftest import LINEAR, ROWS, SAMPLE, fit_types
-from training.accident_type.bases import MULTILINGUAL_ENCODER, contenders_and_bases
-from training.accident_type.sample import simulated_narratives
-from training.preparation import prepare
+from training.data.preparation import prepare
+from training.kinds.accident_type.bases import MULTILINGUAL_ENCODER, contenders_and_bases
+from training.kinds.accident_type.sample import simulated_narratives
 
 FOREIGN = {
     "korean": {
@@ -144,7 +144,7 @@ def test_no_holdout_text_reaches_training_by_a_copy_a_label_or_an_extra_file(tmp
     trained = found.training_side.table.column("narrative") + found.aside["extra"].column(
         "narrative"
     )
-    assert not set(map(str.lower, found.yardstick.table.column("narrative"))) & set(
+    assert not set(map(str.lower, found.filed_holdout.table.column("narrative"))) & set(
         map(str.lower, trained)
     )
     assert 50 < len(found.aside["extra"]) <= 100

@@ -9,16 +9,16 @@ import pytest
 import torch
 
 import siterisk
-from siterisk.accident_type.members import open_scorer, score_records
-from siterisk.accident_type.reading import Reading
-from siterisk.accident_type.settings import NarrativeTraining
+from siterisk.kinds.accident_type.members import open_scorer, score_records
+from siterisk.kinds.accident_type.reading import Reading
+from siterisk.kinds.accident_type.settings import NarrativeTraining
 from siterisk.tables.table import Table
 from tests.support import Folder
 from tests.training.accident_type.conftest import ROWS, SAMPLE, fit_types
-from training.accident_type import descent, neural
-from training.accident_type.corpus import Corpus
-from training.accident_type.learner import Watch, new_learner
-from training.spaces import starting_params
+from training.kinds.accident_type import gradient_descent, neural
+from training.kinds.accident_type.corpus import Corpus
+from training.kinds.accident_type.learner import Watch, new_learner
+from training.search.spaces import starting_params
 
 pytestmark = pytest.mark.xdist_group("networks")
 QUIET = "The crew held a short meeting in the yard and then checked the list of tasks. "
@@ -80,7 +80,7 @@ def test_the_exported_network_scores_as_the_trained_one(name, family, bases, tmp
 
 
 def test_a_fit_that_was_cut_short_resumes_to_the_same_weights(bases, tmp_path, monkeypatch):
-    monkeypatch.setattr(descent, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(gradient_descent, "CHECKPOINT_SECONDS", 0)
     learner, rows, epochs = learner_on("encoder", bases["bert"], 48), np.arange(48), []
     params, checkpoint = starting_params(learner.space()), tmp_path / "checkpoint.safetensors"
     learner.fit(params, rows, Watch(600))

@@ -5,7 +5,7 @@ from scipy import stats
 from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
-from training.fall_risk.measures import measures
+from training.kinds.fall_risk.measures import measures
 
 
 @pytest.mark.parametrize("seed", range(3))

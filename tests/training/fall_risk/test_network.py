@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siterisk import SiteriskError
-from siterisk.fall_risk.network import level_of
+from siterisk.kinds.fall_risk.network import level_of
 from tests.support import fit, real_file, write_rows
-from training.fall_risk.trainer import FallRiskTrainer
+from training.kinds.fall_risk.trainer import FallRiskTrainer
 
 FACTORS = pd.read_csv(FallRiskTrainer.shipped["factors"]).set_index("factor")
 MIDDLING = dict.fromkeys(FACTORS.index, 0.5) | dict.fromkeys(FACTORS.index[5:8], 0)

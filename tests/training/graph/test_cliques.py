@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.peers.explicit_edges import ExplicitEdges
-from training.graph.cliques import Relation, sampling_order
-from training.graph.network import Network
-from training.graph.tuning import PAPER
+from training.kinds.graph.cliques import Relation, sampling_order
+from training.kinds.graph.network import Network
+from training.kinds.graph.tuning import PAPER
 
 UNLINKED = 4
 GROUPS = st.lists(st.integers(0, UNLINKED), min_size=2, max_size=30).map(torch.tensor)

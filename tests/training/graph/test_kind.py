@@ -6,8 +6,8 @@ import pytest
 from siterisk import SiteriskError
 from siterisk.kinds import model_settings
 from tests.support import Folder, accidents, fit, read_rows, real_file, wait_for, write_rows
-from training.graph import fitting, tuning
-from training.preparation import prepare
+from training.data.preparation import prepare
+from training.kinds.graph import fitting, tuning
 
 BUDGET = {"trials": 2, "folds": 2}
 ROLES = {"target": "severity", "id": "case", "link": ["site", "shift"]}

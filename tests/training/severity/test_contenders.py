@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 from siterisk.kinds import model_settings
-from siterisk.severity import settings as severity_settings
-from siterisk.severity.scorers import open_scorer
-from siterisk.severity.settings import BlendTraining
+from siterisk.kinds.severity import settings as severity_settings
+from siterisk.kinds.severity.scorers import open_scorer
+from siterisk.kinds.severity.settings import BlendTraining
 from tests.support import QUICK, accidents, fit, write_rows
 from training.contract import trainer_for
-from training.preparation import prepare
-from training.severity import fitting
-from training.severity.contenders import CONTENDERS, opening_proposals
-from training.severity.fitting import fit_contender
-from training.spaces import starting_params
+from training.data.preparation import prepare
+from training.kinds.severity import fitting
+from training.kinds.severity.contenders import CONTENDERS, opening_proposals
+from training.kinds.severity.fitting import fit_contender
+from training.search.spaces import starting_params
 
 
 @pytest.fixture(scope="module", params=[2, 4], ids=["two levels", "four levels"])

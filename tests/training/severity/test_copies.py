@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from training.severity.copies import fold_identities
+from training.kinds.severity.copies import fold_identities
 
 RANDOM = np.random.default_rng(0)
 IDENTITIES = RANDOM.integers(2_000, size=1_000).astype(np.uint64)

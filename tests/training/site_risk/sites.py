@@ -1,7 +1,7 @@
 """What the tests of site-risk ask and train with."""
 
 from tests.support import fit, rows_of
-from training.site_risk.sample import simulated_notes, simulated_sites
+from training.kinds.site_risk.sample import simulated_notes, simulated_sites
 
 SAMPLE, NOTES = simulated_sites(200), rows_of(simulated_notes(200))
 GRAVE = "Roofer at an open edge with no harness, risk of a fall"

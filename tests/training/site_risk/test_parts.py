@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from siterisk.site_risk.keywords import Keywords
-from siterisk.site_risk.rules import Rules
+from siterisk.kinds.site_risk.keywords import Keywords
+from siterisk.kinds.site_risk.rules import Rules
 from siterisk.tables.reading import read_table
-from training.site_risk import indexing
-from training.site_risk.sources import rule_lists
-from training.site_risk.trainer import SiteRiskTrainer
-from training.site_risk.weeks import auc, average_precision
+from training.kinds.site_risk import indexing
+from training.kinds.site_risk.sources import rule_lists
+from training.kinds.site_risk.trainer import SiteRiskTrainer
+from training.kinds.site_risk.weeks import auc, average_precision
 
 RULES = Rules(lists=rule_lists([read_table(SiteRiskTrainer.shipped["rules"])]))
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from siterisk import SiteriskError
-from siterisk.site_risk.labels import read_label
-from siterisk.site_risk.predictor import SiteRiskPredictor
+from siterisk.kinds.site_risk.labels import read_label
+from siterisk.kinds.site_risk.predictor import SiteRiskPredictor
 from tests.training.site_risk.sites import (
     GRAVE,
     NOTES,

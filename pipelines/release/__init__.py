@@ -1,0 +1,1 @@
+"""From a trained bundle to a version, a champion and a bento."""

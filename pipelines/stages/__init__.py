@@ -1,0 +1,1 @@
+"""DVC's stages, and the trainings that run them."""

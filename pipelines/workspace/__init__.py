@@ -1,0 +1,1 @@
+"""Makes, fills and copies a workspace."""

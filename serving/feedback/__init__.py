@@ -1,0 +1,1 @@
+"""Experts' labels, from requests and from spreadsheets."""

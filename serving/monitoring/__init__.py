@@ -1,0 +1,1 @@
+"""What the service records of its own answers."""

@@ -1,0 +1,1 @@
+"""What a label is about, and what people can do to labels."""

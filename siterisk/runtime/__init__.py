@@ -1,0 +1,1 @@
+"""How siterisk computes, on one machine or many."""
