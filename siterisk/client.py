@@ -8,12 +8,12 @@ from typing import Any, Self
 import httpx
 
 from siterisk.errors import SiteriskError
-from siterisk.runtime.limits import MAX_RECORDS
+from siterisk.operations import HasOperations, Operation
 from siterisk.tables.cells import to_text
 from siterisk.tables.frames import as_records, shaped_like
 
 
-class Client:
+class Client(HasOperations):
     """Takes a DataFrame, a list of dicts or one dict, and answers in the same form."""
 
     def __init__(
@@ -28,21 +28,6 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self._http.close()
-
-    def predict(self, model: str, records: Any, **options: Any) -> Any:
-        return self._answer("predict", model, records, options)
-
-    def explain(self, model: str, records: Any, **options: Any) -> Any:
-        return self._answer("explain", model, records, options)
-
-    def assess(self, model: str, records: Any, **options: Any) -> Any:
-        return self._answer("assess", model, records, options)
-
-    def match(self, model: str, records: Any, **options: Any) -> Any:
-        return self._answer("match", model, records, options)
-
-    def suggest(self, model: str, **options: Any) -> list[dict[str, Any]]:
-        return self._call("/suggest", {"model": model, "options": options})["predictions"]
 
     def feedback(
         self,
@@ -79,15 +64,19 @@ class Client:
     def retraining(self) -> list[dict[str, Any]]:
         return self._call("/retraining")["runs"]
 
-    def _answer(self, operation: str, model: str, records: Any, options: dict[str, Any]) -> Any:
-        rows, size = _as_text(records), MAX_RECORDS[operation]
-        if operation == "assess":  # its ranks hold only within one request
-            size = max(len(rows), 1)
-        answers, grouped = [], False
-        for start in range(0, len(rows), size):
+    def _ask(self, operation: Operation, /, model: str, records: Any = None, **options: Any) -> Any:
+        records = [] if records is None and not operation.needs_records else records
+        rows, route = _as_text(records), f"/{operation.name}"
+        is_whole = operation.is_ranked or not operation.needs_records
+        size, answers, grouped = (
+            max(len(rows), 1) if is_whole else operation.most_records,
+            [],
+            False,
+        )
+        for start in range(0, max(len(rows), not operation.needs_records), size):
             body = {"model": model, "records": rows[start : start + size], "options": options}
             try:
-                reply = self._call(f"/{operation}", body)
+                reply = self._call(route, body)
             except SiteriskError as error:
                 if start:
                     raise SiteriskError(f"Counting from record {start}: {error}") from None
@@ -95,10 +84,10 @@ class Client:
             grouped = reply.get("grouped", False)
             if len(rows) > size and (grouped or "rank" in reply["predictions"][0]):
                 # Parts would split its groups or its ranks.
-                answers = self._call(f"/{operation}", body | {"records": rows})["predictions"]
+                answers = self._call(route, body | {"records": rows})["predictions"]
                 break
             answers += reply["predictions"]
-        return shaped_like(records, answers, grouped)
+        return shaped_like(records, answers, grouped or not operation.needs_records)
 
     def _call(self, route: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
         try:

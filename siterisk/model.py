@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from siterisk.operations import PREDICT, HasOperations, Operation
 from siterisk.predictor import Predictor, open_predictor
 from siterisk.registry import open_registry
 from siterisk.tables.frames import as_frame, as_records, frame_table, is_frame, shaped_like
@@ -14,7 +15,7 @@ from siterisk.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(HasOperations):
     """Takes a DataFrame, a list of dicts or one dict, and answers in the same form."""
 
     predictor: Predictor
@@ -28,31 +29,18 @@ class Model:
     def trained_on(self) -> dict[str, Any]:
         return self.predictor.bundle.manifest.trained_on
 
-    def predict(self, records: Any, **options: Any) -> Any:
-        if (operation := self.predictor.operation_for("predict", _names(records))) != "predict":
-            return self._answer(operation, records, options)
-        if is_frame(records):
-            table = frame_table(records, self.predictor.schema.names)
-            columns = self.predictor.predict_columns(table, options)
-            return as_frame(columns, records, "predict" in self.predictor.grouped)
-        return self._answer("predict", records, options)
-
-    def explain(self, records: Any, **options: Any) -> Any:
-        return self._answer("explain", records, options)
-
-    def assess(self, records: Any, **options: Any) -> Any:
-        return self._answer("assess", records, options)
-
-    def match(self, records: Any, **options: Any) -> Any:
-        return self._answer("match", records, options)
-
-    def suggest(self, **options: Any) -> list[dict[str, Any]]:
-        return self._answer("suggest", [], options)
-
-    def _answer(self, operation: str, records: Any, options: dict[str, Any]) -> Any:
-        table = self.predictor.table(as_records(records), operation)
-        answers = self.predictor.answer(operation, table, options)
-        return shaped_like(records, answers, operation in self.predictor.grouped)
+    def _ask(self, operation: Operation, /, records: Any = None, **options: Any) -> Any:
+        predictor = self.predictor
+        records = [] if records is None and not operation.needs_records else records
+        name = predictor.operation_for(operation.name, _names(records))
+        if name == PREDICT.name and is_frame(records):
+            table = frame_table(records, predictor.schema.names)
+            columns = predictor.predict_columns(table, options)
+            return as_frame(columns, records, name in predictor.grouped)
+        answers = predictor.answer(name, predictor.table(as_records(records), name), options)
+        return shaped_like(
+            records, answers, name in predictor.grouped or not operation.needs_records
+        )
 
 
 def load(name_or_path: str | PathLike[str], workspace: str | PathLike[str] | None = None) -> Model:

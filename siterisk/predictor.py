@@ -5,7 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from pkgutil import resolve_name
+from typing import Any, ClassVar, NamedTuple
 
 from siterisk.bundle import Bundle
 from siterisk.errors import SiteriskError
@@ -21,6 +22,14 @@ from siterisk.tables.table import Table
 Answer = dict[str, Any]
 
 
+class Period(NamedTuple):
+    """What an answer about a group of records covers, such as one week of one site."""
+
+    series: str
+    start: str  # an ISO date
+    records: int
+
+
 class Predictor(ABC):
     # Each operation is a method `(table, options) -> list[Answer]`, named here with the type
     # of its options. Every kind has `predict` and `explain`.
@@ -31,6 +40,8 @@ class Predictor(ABC):
     grouped: ClassVar[frozenset[str]] = frozenset()
     # True where equal records are one case, as texts are. Equal factors make no accidents one.
     content_is_identity: ClassVar[bool] = False
+    # Fields for which a command takes an option, to name the file's column that holds them.
+    column_options: ClassVar[tuple[str, ...]] = ()
     libraries: ClassVar[tuple[str, ...]] = ()  # what it imports beyond what every kind needs
     reload_tolerance: ClassVar[float] = 1e-4
 
@@ -47,6 +58,18 @@ class Predictor(ABC):
     @abstractmethod
     def label_schema(self) -> dict[str, Any]:
         """The JSON schema of an expert's label."""
+
+    def label_form(self, answer: Answer) -> dict[str, Any]:
+        """What the review screen offers for that answer.
+
+        Each of `choices` has `words` and the `label` that it sends. Each of `numbers` has a `name`
+        ("" for the whole label), a starting `value` and, for a slider from 0 to 1, its `terms`.
+        """
+        schema = self.label_schema()
+        if schema.get("type") in ("number", "integer"):
+            return {"choices": [], "numbers": [{"name": "", "value": answer["prediction"]}]}
+        names = schema.get("enum", [answer["prediction"]])
+        return {"choices": [{"words": str(name), "label": name} for name in names], "numbers": []}
 
     @abstractmethod
     def check_label(self, label: Any) -> Any:
@@ -104,6 +127,28 @@ class Predictor(ABC):
     def subjects(self, table: Table, answers: list[Answer]) -> list[dict[str, str]]:
         """What each answer is about, as the record that a label on it would name."""
         return self.schema.clean(table).records()
+
+    def period(self, answer: Answer) -> Period | None:
+        """None unless it answers for a group of records."""
+        return None
+
+    def title(self, answer: Answer) -> str | None:
+        """What an answer is about, where that is no single row."""
+        return None
+
+    def remarks(self, explanation: dict[str, Any]) -> list[str]:
+        """What an explanation holds besides `words` and `factors`, as lines of text."""
+        return []
+
+    def sheet(
+        self, operation: str, table: Table, options: Mapping[str, Any]
+    ) -> dict[str, list[Any]] | None:
+        """A command's output, where that is not the file's rows with their answers beside them."""
+        return None
+
+    def page(self, answers: list[Answer], provenance: str) -> str:
+        """The answers of `predict` in HTML."""
+        raise SiteriskError("This model's answers make no page. End `-o` in .csv or .xlsx.")
 
     def doubt(self, answer: Answer) -> float:
         """How much an expert's label on it would teach: most where two answers are close."""
@@ -185,8 +230,12 @@ def _agree(stored: Answer, found: Answer, tolerance: float) -> bool:
     )
 
 
+def predictor_type(kind: str) -> type[Predictor]:
+    return resolve_name(kind_named(kind).predictor)
+
+
 def predictor_for(bundle: Bundle) -> Predictor:
-    return kind_named(bundle.settings.kind).predictor_type()(bundle)
+    return predictor_type(bundle.settings.kind)(bundle)
 
 
 def open_predictor(folder: Path) -> Predictor:

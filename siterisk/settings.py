@@ -1,7 +1,7 @@
 """The settings that every model has. A kind extends `data` and `train`."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -10,6 +10,8 @@ from siterisk.tables.cells import DateOrder
 
 # PostgreSQL's text cannot hold a zero byte.
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
+# Marks for `Annotated`. A command takes such a list as A,B,C, and has no option for such a key.
+COMMA_SEPARATED, NO_OPTION = "comma-separated", "no option"
 
 
 class Section(BaseModel):
@@ -34,6 +36,9 @@ class Section(BaseModel):
 
 
 class DataSettings(Section):
+    """Each key is also an option of `siterisk add`."""
+
+    files: ClassVar[dict[str, str]] = {}  # options that bring further files, with their help
     id: str | None = None
     """Column that names each row."""
     ignore: list[str] = []

@@ -146,8 +146,7 @@ class Sample:
 
 
 class Trainer(ABC):
-    attachments: ClassVar[tuple[str, ...]] = ()  # the options by which it takes further files
-    shipped: ClassVar[dict[str, Path]] = {}  # what stands in for one that is not given
+    shipped: ClassVar[dict[str, Path]] = {}  # what stands in for a further file that is not given
     needs_file: ClassVar[bool] = True
     needs_labels: ClassVar[bool] = True  # if not, it has no holdout until that is large enough
 

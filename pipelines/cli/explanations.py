@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from pipelines.cli.pages import write_page
-from siterisk.predictor import Answer
+from siterisk.predictor import Answer, Predictor
 from siterisk.tables.table import Table
+from siterisk.text.pages import render
 
 _SHOWN_FACTORS = 8
 _FAINTEST = 0.02  # below this importance, no word is marked as the strongest
@@ -30,13 +30,11 @@ def _value(factor: dict[str, Any]) -> str:
     return f"{value} ({factor['term']})" if "term" in factor else value
 
 
-def _cases(table: Table, answers: list[Answer]) -> Iterator[dict[str, Any]]:
+def _cases(predictor: Predictor, table: Table, answers: list[Answer]) -> Iterator[dict[str, Any]]:
     for row, answer in enumerate(answers):
         explanation, prediction = answer["explanation"], answer["prediction"]
-        if "notes" in explanation:
-            headline = f"{answer['site']}, from {answer['window_start']}: {prediction}"
-        else:
-            headline = f"Row {(table.lines or [])[row]}: {prediction}"
+        title = predictor.title(answer) or f"Row {(table.lines or [])[row]}"
+        headline = f"{title}: {prediction}"
         if "probabilities" in answer:
             headline += f" ({answer['probabilities'][prediction]:.0%})"
         if answer["needs_review"]:
@@ -47,15 +45,11 @@ def _cases(table: Table, answers: list[Answer]) -> Iterator[dict[str, Any]]:
             "headline": headline,
             "pieces": list(_marked(table, row, explanation)) if "words" in explanation else [],
             "lines": answer["warnings"]
-            + [f"{one['share']:4.0%}  {one['text']}" for one in explanation.get("notes", [])]
             + [
                 f"{one['contribution']:+.3f}  {one['field']}: {_value(one)}"
                 for one in explanation.get("factors", [])[:_SHOWN_FACTORS]
             ]
-            + [
-                f"With {one['field']} at {one['to']}, the risk falls to {one['risk']:.2f}."
-                for one in explanation.get("improvements", [])
-            ],
+            + predictor.remarks(explanation),
         }
 
 
@@ -71,10 +65,10 @@ def _coloured(text: str, strength: float) -> str:
     return click.style(_printable(text), fg="black", bg=colour)
 
 
-def as_text(table: Table, answers: list[Answer]) -> str:
+def as_text(predictor: Predictor, table: Table, answers: list[Answer]) -> str:
     """The strongest words are also named, for where colours do not show."""
     blocks = []
-    for case in _cases(table, answers):
+    for case in _cases(predictor, table, answers):
         lines = [click.style(_printable(case["headline"]), bold=True)]
         if pieces := case["pieces"]:
             lines.append("".join(_coloured(*piece) for piece in pieces))
@@ -86,6 +80,6 @@ def as_text(table: Table, answers: list[Answer]) -> str:
     return "\n\n".join(blocks)
 
 
-def write_explanations(path: Path, table: Table, answers: list[Answer], provenance: str) -> None:
-    context = {"cases": _cases(table, answers), "source": table.source, "provenance": provenance}
-    write_page(path, "explanations.html", **context)
+def as_page(predictor: Predictor, table: Table, answers: list[Answer], provenance: str) -> str:
+    template, cases = Path(__file__).with_suffix(".html"), _cases(predictor, table, answers)
+    return render(template, cases=cases, source=table.source, provenance=provenance)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pipelines.cli.kind_options import Declared, KindCommand, options_of
 from pipelines.cli.shared import FILE, dates_option, given, open_stores, person, say, sheet_option
 from siterisk.errors import SiteriskError
 from siterisk.kinds import KINDS
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
     from pipelines.release.promotion import Promotions
     from siterisk.store.decisions import Decision
     from siterisk.store.stores import Stores
-
-_FURTHER_FILES = ("extra", "notes", "rules", "examples", "factors")
 
 
 @click.command()
@@ -30,44 +29,38 @@ def init(folder: Path, remote: str | None) -> None:
     say(f"Made the workspace {init_workspace(folder, remote).root}. Next, in it: `siterisk add`.")
 
 
-@click.command()
+def _data_options() -> Declared:
+    from siterisk.kinds import usable_kinds
+
+    for name, kind in usable_kinds().items():
+        data: Any = kind.settings_type().model_fields["data"].annotation
+        yield from ((name, option) for option in options_of(data))
+        for option, words in data.files.items():
+            yield name, click.Option([f"--{option}"], type=FILE, multiple=True, help=words)
+
+
+@click.command(cls=KindCommand, declared=_data_options)
 @click.argument("name")
 @click.argument("file", type=FILE, required=False)
-@click.option("--kind", help=f"One of: {', '.join(KINDS)}.")
-@click.option("--target", metavar="COL", help="The column to predict.")
+@click.option("--kind", help=f"One of {', '.join(KINDS)}, or a kind from another package.")
 @click.option("--id", metavar="COL", help="The column that names each row.")
-@click.option("--text", metavar="COL", help="The column that holds the narrative.")
-@click.option("--context", metavar="COL", multiple=True, help="Render this column into the text.")
-@click.option("--precursors/--no-precursors", default=None, help="Cut each narrative's outcome.")
-@click.option("--extra", type=FILE, multiple=True, help="More narratives, for training only.")
-@click.option("--notes", type=FILE, multiple=True, help="Past inspection notes, graded or not.")
-@click.option("--site", metavar="COL", help="The notes' sites, if not in `site`.")
-@click.option("--date", metavar="COL", help="The notes' dates, if not in `date`.")
-@click.option("--note", metavar="COL", help="The notes' text, if not in `text`.")
-@click.option("--grade", metavar="COL", help="The notes' grades, if not in `grade`.")
-@click.option("--rules", type=FILE, multiple=True, help="Your own keyword rules.")
-@click.option("--examples", type=FILE, multiple=True, help="Your own example notes.")
-@click.option("--factors", type=FILE, multiple=True, help="Your own factors of a scenario.")
-@click.option("--link", metavar="COL", multiple=True, help="Link the rows that share its value.")
 @click.option("--ignore", metavar="COL", multiple=True, help="Never use this column.")
-@click.option("--keep", metavar="COL", multiple=True, help="Use it though it looks like a leak.")
-@click.option("--levels", metavar="A,B,…", help="The target's levels, mildest first.")
 @sheet_option
 @dates_option
-def add(name: str, file: Path | None, kind: str | None, levels: str | None, **roles: Any) -> None:
+def add(name: str, file: Path | None, kind: str | None, **options: Any) -> None:
     """Add a model and its data, or give a model newer data.
 
     For a model that exists, options that you leave out keep their values.
     """
-    import csv
-
     from pipelines.cli import display
     from pipelines.workspace.add import add_model
 
-    if levels:
-        roles["levels"] = [one.strip() for one in next(csv.reader([levels], skipinitialspace=True))]
-    attached = {option: list(paths) for option in _FURTHER_FILES if (paths := roles.pop(option))}
-    prepared = add_model(Workspace.around(), name, file, kind, given(roles), attached)
+    roles = given(options)
+    files = [
+        key for key, one in roles.items() if isinstance(one, tuple) and isinstance(one[0], Path)
+    ]
+    attached = {option: list(roles.pop(option)) for option in files}
+    prepared = add_model(Workspace.around(), name, file, kind, roles, attached)
     say(display.data_set(prepared.data))
     say(f"Its settings are in params.yaml. Next: `siterisk train {name}`.")
 

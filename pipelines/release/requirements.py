@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from importlib.metadata import version
 
 from siterisk.bundle import Bundle
-from siterisk.kinds import kind_named
+from siterisk.kinds import ENTRY_POINTS, KINDS
+from siterisk.predictor import predictor_type
+from siterisk.runtime.plugins import plugins
 
 PREDICTING = ["numpy", "onnxruntime", "pydantic", "python-dateutil", "safetensors"]
 SERVING = [*PREDICTING, "bentoml", "fastapi", "httptools", "prometheus-client", "uvloop"]
@@ -13,6 +15,9 @@ SHARING = ["alembic", "dbos", "filelock", "psycopg", "psycopg-binary", "sqlalche
 
 def pinned(names: Iterable[str], bundles: Iterable[Bundle]) -> list[str]:
     """Those, and what the bundles' kinds need."""
-    kinds = [kind_named(bundle.settings.kind).predictor_type() for bundle in bundles]
-    wanted = dict.fromkeys([*names, *(name for kind in kinds for name in kind.libraries)])
+    wanted = dict.fromkeys(names)
+    for kind in (bundle.settings.kind for bundle in bundles):
+        wanted |= dict.fromkeys(predictor_type(kind).libraries)
+        if kind not in KINDS and (package := plugins(ENTRY_POINTS)[kind].dist):
+            wanted[package.name] = None
     return [f"{name}=={version(name)}" for name in wanted]

@@ -9,7 +9,7 @@ from pipelines.processes import dvc
 from pipelines.stages.commands import attached_files, data_file
 from pipelines.stages.snapshots import LABELS, write_labels
 from siterisk.errors import SiteriskError, quoted, suggest
-from siterisk.kinds import KINDS, model_settings
+from siterisk.kinds import kind_names, model_settings
 from siterisk.settings import ModelSettings
 from siterisk.tables.reading import read_chunks
 from siterisk.workspace import Workspace, check_model_name
@@ -50,7 +50,7 @@ def _settings(
             raise SiteriskError(f"There is a model {quoted(other)}. Use that spelling, or another.")
     if name not in entries:
         if kind is None:
-            raise SiteriskError(f"A new model needs `--kind`. {suggest('', KINDS)}")
+            raise SiteriskError(f"A new model needs `--kind`. {suggest('', kind_names())}")
         return _checked({"kind": kind, "data": roles})
     earlier = model_settings(entries[name], f"params.yaml: models.{name}")
     if kind not in (None, earlier.kind):

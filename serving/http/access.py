@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from starlette.requests import cookie_parser
 
 from siterisk.errors import SiteriskError
+from siterisk.operations import OPERATIONS
 from siterisk.runtime.limits import ROLES
 
 if TYPE_CHECKING:
@@ -19,10 +20,10 @@ _REFRESH_SECONDS = 0.5
 # By the first part of the path. Whatever is not named here is for admins.
 _OPEN = {"ui", "session", "readyz", "livez", "healthz"}
 _LEAST_ROLE = {
+    **{one.name: one.role for one in OPERATIONS.values()},
     **dict.fromkeys(
-        ["predict", "explain", "assess", "match", "suggest", "models", "metrics"], "client"
+        ["", "models", "metrics", "docs.json", "schema.json", "static_content"], "client"
     ),
-    **dict.fromkeys(["", "docs.json", "schema.json", "static_content"], "client"),
     **dict.fromkeys(["feedback", "uploads", "register", "review", "windows"], "expert"),
     **dict.fromkeys(["status", "report", "retraining", "GET jobs", "GET labels"], "expert"),
 }

@@ -8,10 +8,11 @@ from serving.http.bodies import Feedback, Question
 from serving.models import ServedModels
 from serving.monitoring.metrics import Metrics
 from siterisk.errors import ConflictError, SiteriskError
+from siterisk.operations import OPERATIONS, PREDICT
 from siterisk.predictor import Predictor
 from siterisk.runtime.deployment import DATABASE
-from siterisk.runtime.limits import MAX_RECORDS, MAX_UPLOAD_ROWS
-from siterisk.settings import validated
+from siterisk.runtime.limits import MAX_LABELS, MAX_UPLOAD_ROWS
+from siterisk.settings import Section, validated
 from siterisk.store.jobs import JobRequest
 from siterisk.tables.table import Table
 
@@ -19,8 +20,13 @@ if TYPE_CHECKING:
     from serving.database_actions import DatabaseActions
     from serving.workspace_actions import WorkspaceActions
 
-POST_ROUTES = {*MAX_RECORDS, "jobs"}
-_SIGNED = {"feedback": "reviewer", "jobs": "who"}  # where a key's name replaces the body's
+# Those that are declared to BentoML, each with its body and what it does.
+POST_ROUTES: dict[str, tuple[type[Section], str]] = {
+    **{one.name: (Question, one.summary) for one in OPERATIONS.values()},
+    "feedback": (Feedback, "Store labels, all or none. Enough of them queue a retraining run."),
+    "jobs": (JobRequest, "Queue a training, retraining, promotion or rollback for the worker."),
+}
+SIGNED = {"feedback": "reviewer", "jobs": "who"}  # where a key's name replaces the body's
 _INSTANT_RECORDS = 16
 
 
@@ -54,25 +60,18 @@ class Api:
             raise ConflictError("A bento has no registry or files. Send this to `siterisk serve`.")
         return self._workspace
 
-    def post(self, operation: str, body: Any, caller: str | None = None) -> dict[str, Any]:
-        if not isinstance(body, dict):
-            raise SiteriskError("The body must be a JSON object, with `model` and its records.")
-        if caller and operation in _SIGNED:
-            body = body | {_SIGNED[operation]: caller}
-        if operation == "jobs":
+    def post(self, route: str, body: dict[str, Any]) -> dict[str, Any]:
+        if route == "jobs":
             return self.workspace.request(validated(JobRequest, body, "body"))
-        items = body.get("labels" if operation == "feedback" else "records")
-        if isinstance(items, list) and len(items) > (most := self._most_records(operation, body)):
-            raise TooLargeError(f"/{operation} takes {most:,} records at once. Send them in parts.")
-        if operation == "feedback":
+        if route == "feedback":
+            _refuse_over(MAX_LABELS, body.get("labels"), route)
             return self.database.take(validated(Feedback, body, "body"))
-        return self._answer(operation, validated(Question, body, "body"))
-
-    def _most_records(self, operation: str, body: Any) -> int:
-        """A group's records must come at once, and explaining them costs no more than answering."""
+        # A group's records must come at once, and explaining them costs no more than answering.
         name = self.served_name(body)
-        is_grouped = name and operation in self.models.get(name).predictor.grouped
-        return MAX_RECORDS["predict" if is_grouped else operation]
+        is_grouped = name and route in self.models.get(name).predictor.grouped
+        limit = PREDICT if is_grouped else OPERATIONS[route]
+        _refuse_over(limit.most_records, body.get("records"), route)
+        return self._answer(route, validated(Question, body, "body"))
 
     def is_instant(self, operation: str, body: Any) -> bool:
         """Whether answering takes less time than handing over to a thread."""
@@ -97,7 +96,7 @@ class Api:
     def _table(self, operation: str, question: Question, predictor: Predictor) -> tuple[str, Table]:
         """With the operation that can answer for its columns."""
         if question.upload is None:
-            if not question.records and operation != "suggest":
+            if not question.records and OPERATIONS[operation].needs_records:
                 raise SiteriskError("body.records: give at least 1 record, or an `upload`.")
             operation = predictor.operation_for(operation, chain.from_iterable(question.records))
             return operation, predictor.table(question.records, operation)
@@ -105,7 +104,8 @@ class Api:
             raise SiteriskError("Give `records` or an `upload`, not both.")
         table = self.uploaded_table(question.upload, question.columns)
         operation = predictor.operation_for(operation, table.columns)
-        if len(table) > (most := MAX_RECORDS[operation]) and operation not in predictor.grouped:
+        most = OPERATIONS[operation].most_records
+        if len(table) > most and operation not in predictor.grouped:
             raise TooLargeError(f"/{operation} takes {most:,} records at once. Split the file.")
         return operation, table
 
@@ -116,9 +116,9 @@ class Api:
         found = model.predictor.answer(operation, table, question.options)
         answers = [{"id": f"{request}-{at}", **one} for at, one in enumerate(found)]
         self.metrics.count(model, answers)
-        if self._database and question.log and operation in ("predict", "explain"):
+        if self._database and question.log and OPERATIONS[operation].is_logged:
             self._database.answer_log.note(model, table, answers)
-            if operation == "predict":  # explaining asks about the same records again
+            if OPERATIONS[operation].is_monitored:
                 self._database.monitor.note(model, table, answers, question.options)
         return {
             "model": question.model,
@@ -130,3 +130,8 @@ class Api:
 
     def retraining(self) -> dict[str, Any]:
         return {"runs": self._database.queue.runs() if self._database else []}
+
+
+def _refuse_over(most: int, items: Any, route: str) -> None:
+    if isinstance(items, list) and len(items) > most:
+        raise TooLargeError(f"/{route} takes {most:,} records at once. Send them in parts.")

@@ -1,80 +1,51 @@
-"""Guards every request, and answers the POST routes.
+"""Admits every request, and calls the service's declared handlers.
 
-BentoML's own request handling takes several times as long as a prediction, accepts forms and
-bodies of any size, and words its errors for no one. So those routes stop here.
+BentoML's own way to those handlers takes several times as long as a prediction, accepts forms and
+bodies of any size, and words its errors for no one.
 """
 
 from collections import defaultdict
-from logging import getLogger
+from collections.abc import Callable, Mapping
 from time import perf_counter
-from traceback import format_tb
 from typing import Any
 
 from anyio import to_thread
 from pydantic_core import from_json, to_json
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from serving.http.access import ForbiddenError, TooOftenError, UnknownCallerError
-from serving.http.api import POST_ROUTES, Api, TooLargeError
+from serving.http.access import ForbiddenError
+from serving.http.api import SIGNED, Api, TooLargeError
 from serving.http.origins import refusal
-from serving.http.threads import BusyError, RouteThreads
+from serving.http.replies import (
+    API_PAGE,
+    NotJsonError,
+    WrongTypeError,
+    error_reply,
+    send_json,
+    uniform,
+)
+from serving.http.threads import RouteThreads
 from siterisk.errors import (
-    ConflictError,
-    NotFoundError,
-    RecordError,
     SiteriskError,
-    UnavailableError,
 )
 from siterisk.runtime.limits import MAX_BODY_BYTES
 
-log = getLogger(__name__)
+Handlers = Mapping[str, Callable[..., dict[str, Any]]]
 CALLER = "siterisk.caller"  # in a request's scope: its key's name, if any
 _INSTANT_BYTES = 32 * 1024
 
 
-class _NotJsonError(SiteriskError):
-    pass
-
-
-class WrongTypeError(SiteriskError):
-    pass
-
-
-_FURTHER_HEADER = {401: (b"www-authenticate", b"Bearer")} | dict.fromkeys(
-    (429, 503), (b"retry-after", b"1")
-)
-_STATUS = {
-    UnknownCallerError: 401,
-    ForbiddenError: 403,
-    TooOftenError: 429,
-    BusyError: 503,
-    UnavailableError: 503,
-    _NotJsonError: 400,
-    NotFoundError: 404,
-    ConflictError: 409,
-    TooLargeError: 413,
-    WrongTypeError: 415,
-}
-
-
-def error_reply(error: SiteriskError) -> tuple[int, bytes]:
-    reply: dict[str, Any] = {"error": str(error)}
-    if isinstance(error, RecordError):
-        reply |= {"record": error.record, "field": error.field}
-    return _STATUS.get(type(error), 422), to_json(reply)
-
-
 class Gateway:
-    def __init__(self, app: ASGIApp, api: Api) -> None:
-        self._app, self._api = app, api
+    def __init__(self, app: ASGIApp, api: Api, handlers: Handlers) -> None:
+        self._app, self._api, self._handlers = app, api, handlers
         self._threads: dict[tuple[str, str], RouteThreads] = defaultdict(RouteThreads)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        headers, operation = dict(scope["headers"]), scope["path"].strip("/")
-        is_ours, started = scope["method"] == "POST" and operation in POST_ROUTES, perf_counter()
+        headers, route = dict(scope["headers"]), scope["path"].strip("/")
+        is_ours, started = scope["method"] == "POST" and route in self._handlers, perf_counter()
         try:
             caller = self._admit(scope, headers)
         except SiteriskError as error:
@@ -82,12 +53,12 @@ class Gateway:
         else:
             if not is_ours:
                 scope[CALLER] = caller
-                await self._app(scope, receive, send)
+                await (self._app if route else API_PAGE)(scope, receive, uniform(send))
                 return
-            name, (status, body) = await self._post(operation, headers, receive, caller)
+            name, (status, body) = await self._post(route, headers, receive, caller)
         if is_ours:
-            self._api.metrics.observe(operation, status, name, perf_counter() - started)
-        await _reply(send, status, body)
+            self._api.metrics.observe(route, status, name, perf_counter() - started)
+        await send_json(send, status, body)
 
     def _admit(self, scope: Scope, headers: dict[bytes, bytes]) -> str | None:
         """The caller's name, where the service asks for keys."""
@@ -98,7 +69,7 @@ class Gateway:
         return caller.name if caller else None
 
     async def _post(
-        self, operation: str, headers: dict[bytes, bytes], receive: Receive, caller: str | None
+        self, route: str, headers: dict[bytes, bytes], receive: Receive, caller: str | None
     ) -> tuple[str, tuple[int, bytes]]:
         """The served model that it asked for, and the reply."""
         name = ""
@@ -108,28 +79,19 @@ class Gateway:
             body = (
                 parse_body(content) if is_small else await to_thread.run_sync(parse_body, content)
             )
+            if not isinstance(body, dict):
+                raise SiteriskError("The body must be a JSON object, with `model` and its records.")
+            if caller and route in SIGNED:
+                body[SIGNED[route]] = caller
             name = self._api.served_name(body)
-            if is_small and self._api.is_instant(operation, body):
-                return name, (200, to_json(self._api.post(operation, body)))
-            return name, await self._threads[operation, name].run(
-                lambda: (200, to_json(self._api.post(operation, body, caller)))
-            )
-        except SiteriskError as error:
-            return name, error_reply(error)
+
+            def answer() -> tuple[int, bytes]:
+                return 200, to_json(self._handlers[route](**body))
+
+            is_instant = is_small and self._api.is_instant(route, body)
+            return name, answer() if is_instant else await self._threads[route, name].run(answer)
         except Exception as error:
-            # Without its message, which may quote a record.
-            log.error(
-                "%s in /%s\n%s", type(error), operation, "".join(format_tb(error.__traceback__))
-            )
-            return name, (500, to_json({"error": "The service failed. Its log says where."}))
-
-
-async def _reply(send: Send, status: int, body: bytes) -> None:
-    headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-    if status in _FURTHER_HEADER:
-        headers.append(_FURTHER_HEADER[status])
-    await send({"type": "http.response.start", "status": status, "headers": headers})
-    await send({"type": "http.response.body", "body": body})
+            return name, error_reply(error)
 
 
 async def read_body(headers: dict[bytes, bytes], receive: Receive, most: int) -> bytearray:
@@ -148,4 +110,4 @@ def parse_body(content: bytearray) -> Any:
     try:
         return from_json(content)
     except ValueError as error:
-        raise _NotJsonError(f"The body is not valid JSON in UTF-8: {error}.") from None
+        raise NotJsonError(f"The body is not valid JSON in UTF-8: {error}.") from None

@@ -6,6 +6,11 @@ from urllib.parse import urlsplit
 
 from starlette.types import Scope
 
+_FORWARDED = frozenset(
+    b"forwarded via x-real-ip x-forwarded-for x-forwarded-host x-forwarded-proto x-forwarded-port "
+    b"x-forwarded-server x-forwarded-scheme cf-connecting-ip true-client-ip".split()
+)
+
 
 @lru_cache(maxsize=256)
 def is_loopback(host: str) -> bool:
@@ -30,6 +35,12 @@ def refusal(scope: Scope, headers: dict[bytes, bytes], needs_keys: bool) -> str 
         return "A page on another origin cannot call this service."
     if needs_keys:
         return None
+    # Behind a proxy everyone looks local. Without being told, nginx adds no header but speaks 1.0.
+    if not _FORWARDED.isdisjoint(headers) or scope.get("http_version") == "1.0":
+        return (
+            "This request came through a proxy, so the service needs keys. "
+            "Make one with `siterisk keys create NAME --role admin`."
+        )
     # `bentoml serve --host` can listen more widely than we would.
     if scope.get("client") and not is_loopback(scope["client"][0]):
         return "This service answers only on its own machine."

@@ -1,5 +1,6 @@
 """The routes that the gateway leaves to FastAPI: every GET, uploads and the dashboard."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,30 +9,39 @@ from anyio import to_thread
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse, RedirectResponse
+from starlette.exceptions import HTTPException
 
 from serving.http.access import COOKIE, UnknownCallerError
 from serving.http.api import Api, TooLargeError
 from serving.http.bodies import SignIn
-from serving.http.gateway import WrongTypeError, error_reply, parse_body, read_body
+from serving.http.gateway import parse_body, read_body
 from serving.http.label_routes import as_excel, label_routes
-from siterisk.errors import NotFoundError, SiteriskError
+from serving.http.replies import POLICY, WrongTypeError, error_reply, plain_error
+from siterisk.errors import NotFoundError
 from siterisk.runtime.limits import MAX_UPLOAD_BYTES
-from siterisk.runtime.results import risk_register
+from siterisk.runtime.results import answer_columns
 from siterisk.settings import validated
 from siterisk.store.uploads import Upload
 
 Reply = dict[str, Any]
 _DASHBOARD = Path(__file__).parents[1] / "dashboard"
-_PAGE_RULES = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
 _REPORT_RULES = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 def other_routes(api: Api) -> FastAPI:
     app = FastAPI(openapi_url=None)
 
-    @app.exception_handler(SiteriskError)
-    def refuse(_: Request, error: SiteriskError) -> Response:
-        return Response(*error_reply(error)[::-1], media_type="application/json")
+    @app.middleware("http")
+    async def refuse(request: Request, route: Callable[[Request], Awaitable[Response]]) -> Response:
+        try:
+            return await route(request)
+        except Exception as error:
+            return Response(*error_reply(error)[::-1], media_type="application/json")
+
+    @app.exception_handler(HTTPException)
+    def refuse_route(_: Request, error: HTTPException) -> Response:
+        status = error.status_code
+        return Response(plain_error(status), status, error.headers, "application/json")
 
     @app.exception_handler(RequestValidationError)
     def refuse_query(_: Request, error: RequestValidationError) -> Response:
@@ -73,9 +83,7 @@ def other_routes(api: Api) -> FastAPI:
     @app.get("/report")
     def report(model: str, version: int) -> Response:
         """A version's report, as a page."""
-        return FileResponse(
-            api.workspace.report(model, version), headers={"content-security-policy": _REPORT_RULES}
-        )
+        return FileResponse(api.workspace.report(model, version), headers={POLICY: _REPORT_RULES})
 
     @app.post("/uploads")
     async def upload(request: Request, given: Annotated[Upload, Query()]) -> Reply:
@@ -91,7 +99,7 @@ def other_routes(api: Api) -> FastAPI:
     def register(model: str, upload: str, text: str | None = None) -> Response:
         """An uploaded list of hazards as a ranked risk register, in Excel."""
         table = api.uploaded_table(upload, {"text": text} if text else {})
-        return as_excel(risk_register(api.models.get(model), table, {}), "register.xlsx")
+        return as_excel(answer_columns(api.models.get(model), "assess", table, {}), "register.xlsx")
 
     @app.get("/session")
     def session(request: Request) -> Reply:
@@ -133,9 +141,7 @@ def other_routes(api: Api) -> FastAPI:
     def dashboard_file(name: str) -> Response:
         if (path := files.get(name or "index.html")) is None:
             raise NotFoundError("The dashboard has no such file. It starts at /ui.")
-        return FileResponse(
-            path, headers={"content-security-policy": _PAGE_RULES, "cache-control": "no-cache"}
-        )
+        return FileResponse(path, headers={"cache-control": "no-cache"})
 
     return app
 

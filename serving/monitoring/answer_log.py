@@ -17,7 +17,6 @@ from siterisk.predictor import Answer
 from siterisk.store.database import now
 from siterisk.store.served import record_key
 from siterisk.store.stores import Stores
-from siterisk.tables.cells import category_key
 from siterisk.tables.identity import digest
 from siterisk.tables.table import Table
 
@@ -38,10 +37,10 @@ class Served:
         predictor, at = self.model.predictor, now()
         records = predictor.subjects(self.table, self.answers)
         for record, answer, is_drawn in zip(records, self.answers, sampled, strict=True):
-            site = str(digest(category_key(answer["site"]))) if predictor.grouped else None
-            is_drawn &= answer.get("note_count", 1) > 0
-            if site or is_drawn or answer["needs_review"]:
-                key, start = record_key(record), answer.get("window_start")
+            series, start, rows = predictor.period(answer) or (None, None, 1)
+            series, is_drawn = series and str(digest(series)), is_drawn and rows > 0
+            if series or is_drawn or answer["needs_review"]:
+                key = record_key(record)
                 identified = predictor.content_is_identity or bool(
                     record.get(predictor.schema.id or "")
                 )
@@ -49,14 +48,14 @@ class Served:
                 subject = answer["id"] if is_drawn and not identified else key
                 yield {
                     "model": self.model.name,
-                    "subject": f"{site} {start}" if site else subject,
+                    "subject": f"{series} {start}" if series else subject,
                     "record_key": key,
                     "at": at,
                     "record": record,
                     **_answered(self.model, answer),
-                    "rows": answer.get("note_count", 1),
-                    "site": site,
-                    "window_start": start,
+                    "rows": rows,
+                    "series": series,
+                    "period_start": start,
                     "identified": identified,
                     "sampled": is_drawn,
                 }

@@ -1,14 +1,18 @@
-"""The kinds. Naming one here is all that the stages, gate, service and CLI need."""
+"""The kinds: the five here, and any that an installed package names by an entry point."""
 
 from dataclasses import dataclass, field
+from logging import getLogger
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from siterisk.errors import SiteriskError, quoted, suggest
+from siterisk.runtime.plugins import load_plugin, plugins
 
 if TYPE_CHECKING:
-    from siterisk.predictor import Predictor
     from siterisk.settings import ModelSettings
+
+log = getLogger(__name__)
+ENTRY_POINTS = "siterisk.kinds"
 
 
 @dataclass(frozen=True)
@@ -23,9 +27,6 @@ class Kind:
 
     def settings_type(self) -> "type[ModelSettings]":
         return resolve_name(self.settings)
-
-    def predictor_type(self) -> "type[Predictor]":
-        return resolve_name(self.predictor)
 
 
 KINDS = {
@@ -63,10 +64,27 @@ KINDS = {
 }
 
 
+def kind_names() -> list[str]:
+    return list(dict.fromkeys([*KINDS, *plugins(ENTRY_POINTS)]))
+
+
 def kind_named(name: Any) -> Kind:
-    if not isinstance(name, str) or name not in KINDS:
-        raise SiteriskError(f"There is no kind {quoted(name)}. {suggest(str(name), KINDS)}")
-    return KINDS[name]
+    if isinstance(name, str) and name in KINDS:
+        return KINDS[name]
+    if name not in kind_names():
+        raise SiteriskError(f"There is no kind {quoted(name)}. {suggest(str(name), kind_names())}")
+    return load_plugin(ENTRY_POINTS, name, Kind)
+
+
+def usable_kinds() -> dict[str, Kind]:
+    """A broken package must not stop work on the other kinds."""
+    found = {}
+    for name in kind_names():
+        try:
+            found[name] = kind_named(name)
+        except SiteriskError as error:
+            log.warning("%s", error)
+    return found
 
 
 def outdated(kind: str, bundle_format: int, name: str) -> str | None:
@@ -84,5 +102,5 @@ def model_settings(given: Any, place: str) -> "ModelSettings":
     from siterisk.settings import validated
 
     if not isinstance(given, dict) or "kind" not in given:
-        raise SiteriskError(f"{place} needs the key `kind`. {suggest('', KINDS)}")
+        raise SiteriskError(f"{place} needs the key `kind`. {suggest('', kind_names())}")
     return validated(kind_named(given["kind"]).settings_type(), given, place)

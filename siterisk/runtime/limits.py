@@ -1,14 +1,7 @@
 """How much the service takes, and from whom."""
 
 MAX_BODY_BYTES = 16 * 1024**2
-MAX_RECORDS = {
-    "predict": 10_000,
-    "assess": 10_000,
-    "feedback": 10_000,
-    "explain": 100,
-    "match": 1_000,
-    "suggest": 1_000,
-}
+MAX_LABELS = 10_000  # in one request; each operation has a limit of its own
 MAX_UPLOAD_BYTES = 100 * 1024**2
 MAX_UPLOAD_ROWS = 100_000  # that one request answers for
 MAX_WAITING = 64  # requests for one route of one model

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from logging import getLogger
 from typing import Any
 
-from siterisk.errors import SiteriskError
 from siterisk.model import Model
+from siterisk.operations import OPERATIONS
 from siterisk.runtime.batches import Answers, answered
 from siterisk.tables.frames import flat_columns
 from siterisk.tables.table import Table
@@ -25,37 +25,16 @@ def predictions(
     log.info("%s of %s answers need review.", f"{flagged:,}", f"{rows:,}")
 
 
-def window_columns(model: Model, table: Table, options: dict[str, Any]) -> Columns:
-    """For a model that answers for groups of the rows, so that no row stands beside an answer."""
-    columns = model.predictor.predict_columns(table, options)
-    if not columns:
-        raise SiteriskError(f"{table.source} has no note up to that day. Give a later `--until`.")
+def answer_columns(model: Model, operation: str, table: Table, options: dict[str, Any]) -> Columns:
+    """The file's rows with their answers, by rank if they have one, or the kind's own sheet."""
+    if (columns := model.predictor.sheet(operation, table, options)) is None:
+        answers, order = model.predictor.answer(operation, table, options), list(range(len(table)))
+        if is_ranked := OPERATIONS[operation].is_ranked:
+            order.sort(key=lambda row: answers[row]["rank"])
+        columns = _beside(table.take(order), flat_columns([answers[row] for row in order]))
+        columns = {"rank": columns["rank"]} | columns if is_ranked else columns
     log.info("%s", provenance(model))
-    return {name: cells for name, cells in columns.items() if name != "prediction"}
-
-
-def matches(model: Model, table: Table, text: str) -> Columns:
-    """A row for each note and each accident that it resembles."""
-    answers = model.predictor.answer("match", table.renamed({text: "text"}))
-    rows = [
-        {"note": note, "grade": answer["prediction"], "needs_review": answer["needs_review"]}
-        | {"energy": answer["energy"]}
-        | {f"accident_{key}": one[key] for key in ("id", "type", "risk", "text")}
-        | {"similarity": one["similarity"], "close": one["close"]}
-        for note, answer in zip(table.column(text), answers, strict=True)
-        for one in answer["matches"]
-    ]
-    log.info("%s", provenance(model))
-    return flat_columns(rows)
-
-
-def risk_register(model: Model, table: Table, options: dict[str, Any]) -> Columns:
-    """The hazards in order of urgency."""
-    answers = model.predictor.answer("assess", table, options)
-    order = sorted(range(len(table)), key=lambda row: answers[row]["rank"])
-    columns = _beside(table.take(order), flat_columns([answers[row] for row in order]))
-    log.info("%s", provenance(model))
-    return {"rank": columns["rank"]} | columns
+    return columns
 
 
 def _beside(table: Table, added: Answers) -> dict[str, list[Any]]:

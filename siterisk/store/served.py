@@ -1,4 +1,4 @@
-"""The log of served answers: those that need review, a random sample, and each site's windows."""
+"""The log of served answers: those that need review, a random sample, and those about periods."""
 
 import json
 from collections import defaultdict
@@ -48,7 +48,7 @@ class ServedLog:
         self._database = database
 
     def add(self, entries: list[dict[str, Any]]) -> None:
-        """A request with only some of a window's notes must not hide what all of them said."""
+        """A request with only some of a period's records must not hide what all of them said."""
         with self._database.writing("served") as connection:
             new = insert_into(served, connection)
             kept = {"sampled": new.excluded.sampled | served.c.sampled, "shown": served.c.shown}
@@ -122,13 +122,13 @@ class ServedLog:
                 connection.execute(own.values(shown=True))
         return [{name: one[name] for name in one if name != "subject"} for one in items]
 
-    def windows(self, model: str, each_site: int) -> list[dict[str, Any]]:
-        """Each site's latest windows, oldest first."""
+    def periods(self, model: str, each_series: int) -> list[dict[str, Any]]:
+        """The latest of each series, oldest first."""
         place = sa.func.row_number().over(
-            partition_by=served.c.site, order_by=served.c.window_start.desc()
+            partition_by=served.c.series, order_by=served.c.period_start.desc()
         )
-        own = (served.c.model == model) & served.c.site.is_not(None)
+        own = (served.c.model == model) & served.c.series.is_not(None)
         ranked = sa.select(served.c.subject, place.label("place")).where(own).subquery()
-        latest = sa.select(ranked.c.subject).where(ranked.c.place <= each_site)
+        latest = sa.select(ranked.c.subject).where(ranked.c.place <= each_series)
         query = sa.select(*_SHOWN).where(own, served.c.subject.in_(latest))
-        return self._database.rows(query.order_by(served.c.site, served.c.window_start))
+        return self._database.rows(query.order_by(served.c.series, served.c.period_start))

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = sa.MetaData()
 
@@ -130,8 +130,8 @@ served = sa.Table(
     sa.Column("record", sa.JSON, nullable=False),
     sa.Column("answer", sa.JSON, nullable=False),
     sa.Column("doubt", sa.Float),  # empty unless it needs review
-    sa.Column("site", sa.Text),  # a hash
-    sa.Column("window_start", sa.Text),
+    sa.Column("series", sa.Text),  # a hash, where the answer is about a period
+    sa.Column("period_start", sa.Text),
     sa.Column("rows", sa.Integer, nullable=False),  # that the answer rests on
     _flag("identified"),  # its record says which case it is
     _flag("sampled"),

@@ -50,8 +50,8 @@ def test_a_window_with_fewer_notes_replaces_none_and_old_entries_go(tmp_path):
         "subject": "a",
         "record_key": "",
         "record": {},
-        "site": "a",
-        "window_start": "2024",
+        "series": "a",
+        "period_start": "2024",
     }
     for notes in (3, 5, 1):
         log.add([entry | {"at": "2020-01-01", "answer": {"notes": notes}, "rows": notes}])

@@ -136,7 +136,7 @@ def prepare(
     attached: Mapping[str, list[Path]] | None = None,
 ) -> Prepared:
     trainer, roles = trainer_for(settings), settings.data
-    for option in set(attached or ()) - set(trainer.attachments):
+    for option in set(attached or ()) - set(roles.files):
         raise SiteriskError(f"A {settings.kind} model takes no `--{option}`. Drop it.")
     if file is None and trainer.needs_file:
         raise SiteriskError(f"A {settings.kind} model needs a file: `siterisk add NAME FILE`.")

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from siterisk.bundle import Manifest
 from siterisk.schema import RecordField
 from siterisk.tables.table import Table
 from siterisk.tables.writing import write_table
+from siterisk.text.pages import render
 from siterisk.text.words import word_spans
 from training.contract import Evaluation, Training
 from training.data.preparation import Prepared
@@ -43,10 +43,8 @@ def write_report(
         (folder / "figures" / f"{name}.svg").write_text(figure, "utf-8")
 
     table = prepared.rows.table.spread(_PROFILED_ROWS)
-    pages = Environment(
-        loader=PackageLoader("training.reporting"), autoescape=True, undefined=StrictUndefined
-    )
-    page = pages.get_template(found.template).render(
+    page = render(
+        Path(__file__).with_name("templates") / found.template,
         manifest=manifest,
         data=prepared.data,
         expert_rows=int(prepared.rows.from_expert.sum()),

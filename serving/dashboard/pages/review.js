@@ -1,44 +1,34 @@
 import { get, labelling } from "../api.js";
-import { button, card, element, failure, fill, row, small, text } from "../dom.js";
-import { ratingFields } from "../fields.js";
-import {
-  badge,
-  capital,
-  cautions,
-  chances,
-  columns,
-  count,
-  day,
-  empty,
-  plain,
-  withModel,
-} from "../parts.js";
-import { LEVELS } from "./week.js";
+import { button, card, element, failure, field, fill, row, small, text } from "../dom.js";
+import { slider } from "../fields.js";
+import { badge, cautions, chances, columns, count } from "../parts.js";
+import { day, empty, plain, withModel } from "../parts.js";
 
-/** What the model said, and each verdict's words with a function that gives its label. */
-function question(model, answer) {
-  if (answer.probabilities) {
-    const likeliest = Object.entries(answer.probabilities).toSorted((a, b) => b[1] - a[1]);
-    const choices = model.label_schema.enum.map((name) => [name, () => name]);
-    return [chances(likeliest.slice(0, 6), answer.prediction), choices];
+function numberField({ name, value, terms }) {
+  const words = `Your ${name || "answer"}`;
+  if (terms) {
+    const own = slider(words, terms);
+    own.set(value);
+    return own;
   }
-  if (answer.window_start) {
-    return [
-      text(badge(answer.risk_level)),
-      LEVELS.map((level) => [capital(level), () => ({ level })]),
-    ];
-  }
-  const rating = ratingFields();
-  const { likelihood, severity } = answer;
-  rating.set(answer);
-  const choices = [
-    ["I agree", () => ({ likelihood, severity })],
-    ["Save my values", rating.get],
-  ];
-  return [
-    [text(badge(answer.risk_level), ` Risk ${answer.risk.toFixed(2)}`), rating.nodes],
-    choices,
-  ];
+  const input = element("input", { type: "number", step: "any", value });
+  return { node: field(words, input), get: () => input.value };
+}
+
+/** What the model said, and each choice's words with a function that gives its label. */
+function question({ answer, form }) {
+  const likeliest = Object.entries(answer.probabilities ?? {}).toSorted((a, b) => b[1] - a[1]);
+  const said = likeliest.length
+    ? chances(likeliest.slice(0, 6), answer.prediction)
+    : text(badge(String(answer.prediction)), " ", form.remark);
+  const numbers = form.numbers.map((one) => ({ ...numberField(one), name: one.name }));
+  const values = () =>
+    numbers[0].name
+      ? Object.fromEntries(numbers.map((one) => [one.name, one.get()]))
+      : numbers[0].get();
+  const choices = form.choices.map((one) => [one.words, () => one.label]);
+  if (numbers.length) choices.push(["Save my values", values]);
+  return [[said, numbers.map((one) => one.node)], choices];
 }
 
 const described = (record) =>
@@ -106,7 +96,7 @@ async function queue(model, signal) {
         : "This model keeps no answers, so none come here.";
       return fill(body, card(null, empty(words, back)));
     }
-    const [said, choices] = question(model, item.answer);
+    const [said, choices] = question(item);
     const buttons = choices.map(([words, verdict], at) =>
       keyed(at < 9 && `${at + 1}`, words, () => label(item, words, verdict())),
     );

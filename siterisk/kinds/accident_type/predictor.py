@@ -23,6 +23,7 @@ MOST_EXPLAINED_WORDS = 2_000
 
 class AccidentTypePredictor(ClassPredictor):
     operations: ClassVar[dict[str, type[Section]]] = {"predict": Section, "explain": ExplainOptions}
+    column_options = ("text",)
     class_noun = "type"
     content_is_identity = True
     libraries = ("tokenizers", "jieba")

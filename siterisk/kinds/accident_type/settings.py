@@ -11,6 +11,7 @@ Contender = Literal["language-model", "encoder", "svm", "sgd", "cnn"]
 
 
 class NarrativeData(DataSettings):
+    files = {"extra": "More narratives, for training only."}
     holdout: float = Field(0.1, ge=0.05, le=0.5)
     """Share of rows kept for scoring and the gate."""
     target: str | None = None

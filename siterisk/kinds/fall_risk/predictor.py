@@ -18,9 +18,11 @@ from siterisk.labels.habits import Chances
 from siterisk.predictor import Answer, Predictor
 from siterisk.runtime.arrays import Floats
 from siterisk.settings import Section, validated
+from siterisk.tables.frames import flat_columns
 from siterisk.tables.table import Table
 
 _FAR = 0.3  # a novelty
+_TERMS = ["Low", "Medium", "High", "Critical"]
 _CANDIDATES = 600
 _UNRATED = "no expert has calibrated this model yet"
 _UNLIKE = "no expert has rated a scenario like this one"
@@ -124,6 +126,23 @@ class FallRiskPredictor(Predictor):
             {"record": record} | answer for record, answer in zip(records, answers, strict=True)
         ]
 
+    def remarks(self, explanation: dict[str, Any]) -> list[str]:
+        return [
+            f"With {one['field']} at {one['to']}, the risk falls to {one['risk']:.2f}."
+            for one in explanation["improvements"]
+        ]
+
+    def sheet(
+        self, operation: str, table: Table, options: Mapping[str, Any]
+    ) -> dict[str, list[Any]] | None:
+        """Scenarios to rate come without the model's own answers, which would sway the expert."""
+        if operation != "suggest":
+            return None
+        blanks = dict.fromkeys(self.label_columns(), "")
+        return flat_columns(
+            [one["record"] | blanks for one in self.answer(operation, table, options)]
+        )
+
     def details(self) -> dict[str, Any]:
         weights = {
             name: one.round(4).tolist() for name, one in self.weights.items() if name[0] == "w"
@@ -135,6 +154,14 @@ class FallRiskPredictor(Predictor):
 
     def label_schema(self) -> dict[str, Any]:
         return ratings.SCHEMA
+
+    def label_form(self, answer: Answer) -> dict[str, Any]:
+        own = {name: answer[name] for name in ratings.OUTPUTS}
+        return {
+            "choices": [{"words": "I agree", "label": own}],
+            "numbers": [{"name": name, "value": own[name], "terms": _TERMS} for name in own],
+            "remark": f"Risk {answer['risk']:.2f}",
+        }
 
     def label_columns(self) -> dict[str, str]:
         return ratings.COLUMNS

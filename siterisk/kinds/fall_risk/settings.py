@@ -7,6 +7,10 @@ from pydantic import Field
 from siterisk.settings import DataSettings, ModelSettings, Section, TrainSettings
 
 
+class ScenarioData(DataSettings):
+    files = {"factors": "Your own factors of a scenario."}
+
+
 class RatingTraining(TrainSettings):
     trials: int = Field(12, ge=1)
     """Optuna trials."""
@@ -16,7 +20,7 @@ class RatingTraining(TrainSettings):
 
 class FallRiskSettings(ModelSettings):
     kind: Literal["fall-risk"]
-    data: DataSettings = DataSettings()
+    data: ScenarioData = ScenarioData()
     train: RatingTraining = RatingTraining()
 
 

@@ -1,15 +1,17 @@
 """Settings and request options of the severity kind."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
 from siterisk.classes.settings import ClassTraining
 from siterisk.errors import quoted, suggest
+from siterisk.runtime.plugins import plugins
 from siterisk.schema import ColumnType
-from siterisk.settings import DataSettings, ModelSettings, Section
+from siterisk.settings import COMMA_SEPARATED, NO_OPTION, DataSettings, ModelSettings, Section
 from siterisk.tables.cells import fold
 
+ENTRY_POINTS = "siterisk.severity_contenders"
 CONTENDERS = (
     "logistic",
     "lightgbm",
@@ -28,7 +30,7 @@ CONTENDERS = (
 class AccidentData(DataSettings):
     target: str
     """Column that holds the severity."""
-    levels: list[str] = Field([], max_length=6)
+    levels: Annotated[list[str], COMMA_SEPARATED] = Field([], max_length=6)
     """Mildest first; empty takes the order from their names."""
     keep: list[str] = []
     """Columns to use although they look like leaks."""
@@ -54,7 +56,7 @@ class SeverityTraining(ClassTraining):
 
 class BlendTraining(SeverityTraining):
     contenders: list[str] = []
-    """Algorithms to try; empty tries all."""
+    """Algorithms to try; empty tries all that come with siterisk."""
     start_from: dict[str, dict[str, float | bool]] = {}
     """A contender's first trial, such as {random-forest: {trees: 300}}."""
 
@@ -62,8 +64,9 @@ class BlendTraining(SeverityTraining):
     @classmethod
     def _known(cls, names: list[str]) -> list[str]:
         for name in names:
-            if name not in CONTENDERS:
-                raise ValueError(f"no contender is {quoted(name)}. {suggest(name, CONTENDERS)}")
+            if name not in CONTENDERS and name not in plugins(ENTRY_POINTS):
+                known = [*CONTENDERS, *plugins(ENTRY_POINTS)]
+                raise ValueError(f"no contender is {quoted(name)}. {suggest(name, known)}")
         return names
 
 
@@ -79,7 +82,7 @@ class PredictOptions(Section):
 
 
 class ExplainOptions(PredictOptions):
-    contenders: bool = False
+    contenders: Annotated[bool, NO_OPTION] = False
     """Add what each contender says."""
 
 

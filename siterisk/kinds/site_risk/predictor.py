@@ -10,19 +10,19 @@ from siterisk.bundle import Bundle
 from siterisk.errors import SiteriskError, nearest, quoted
 from siterisk.kinds.site_risk import evidence, labels, levels
 from siterisk.kinds.site_risk.checks import faults_of
-from siterisk.kinds.site_risk.columns import as_columns
 from siterisk.kinds.site_risk.graded import GRADES
 from siterisk.kinds.site_risk.notes import Notes
+from siterisk.kinds.site_risk.outputs import as_columns, match_columns, weekly_report
 from siterisk.kinds.site_risk.reader import Reader
 from siterisk.kinds.site_risk.settings import SiteTraining, WindowOptions
 from siterisk.kinds.site_risk.weeks import Weeks
 from siterisk.kinds.site_risk.windows import DATE, SITE, TEXT, note_days, windows_of
 from siterisk.labels.habits import Chances
-from siterisk.predictor import Answer, Predictor
+from siterisk.predictor import Answer, Period, Predictor
 from siterisk.runtime.arrays import Floats, last_class_losses, log_losses
 from siterisk.schema import RecordField
 from siterisk.settings import Section
-from siterisk.tables.cells import tidy
+from siterisk.tables.cells import category_key, tidy
 from siterisk.tables.table import Table
 
 _EMPTY = f"{TEXT}: is empty"
@@ -37,6 +37,7 @@ class SiteRiskPredictor(Predictor):
     }
     grouped = frozenset({"predict", "explain"})
     content_is_identity = True
+    column_options = (SITE, DATE, TEXT)
     libraries = ("tokenizers", "jieba", "faiss-cpu", "py3langid")
     reload_tolerance = 0.05  # another processor rounds a few eight-bit activations the other way
 
@@ -116,12 +117,41 @@ class SiteRiskPredictor(Predictor):
             for site, start, count in map(itemgetter("site", "window_start", "note_count"), answers)
         ]
 
+    def period(self, answer: Answer) -> Period:
+        return Period(category_key(answer["site"]), answer["window_start"], answer["note_count"])
+
+    def title(self, answer: Answer) -> str:
+        return f"{answer['site']}, from {answer['window_start']}"
+
+    def remarks(self, explanation: dict[str, Any]) -> list[str]:
+        return [f"{one['share']:4.0%}  {one['text']}" for one in explanation["notes"]]
+
+    def sheet(
+        self, operation: str, table: Table, options: Mapping[str, Any]
+    ) -> dict[str, list[Any]] | None:
+        if operation == "match":
+            return match_columns(table.column(TEXT), self.answer(operation, table, options))
+        if operation != "predict":
+            return None
+        if not (columns := self.predict_columns(table, options)):
+            raise SiteriskError(
+                f"{table.source} has no note up to that day. Give a later `--until`."
+            )
+        return {name: cells for name, cells in columns.items() if name != "prediction"}
+
+    def page(self, answers: list[Answer], provenance: str) -> str:
+        return weekly_report(answers, provenance)
+
     def doubt(self, answer: Answer) -> float:
         """A missed hazard matters most where the score is low."""
         return float(1 - answer["risk_score"])
 
     def label_schema(self) -> dict[str, Any]:
         return labels.SCHEMA
+
+    def label_form(self, answer: Answer) -> dict[str, Any]:
+        choices = [{"words": one.capitalize(), "label": {"level": one}} for one in levels.LEVELS]
+        return {"choices": choices, "numbers": []}
 
     def check_label(self, label: Any) -> dict[str, Any]:
         verdict = labels.read_label(label, self.calibration.grade_names)

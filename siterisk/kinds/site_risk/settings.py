@@ -1,15 +1,20 @@
 """Settings and request options of the site-risk kind."""
 
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from siterisk.settings import DataSettings, ModelSettings, Section, TrainSettings
+from siterisk.settings import COMMA_SEPARATED, DataSettings, ModelSettings, Section, TrainSettings
 from siterisk.text.names import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 
 
 class SiteData(DataSettings):
+    files = {
+        "notes": "Past inspection notes, graded or not.",
+        "rules": "Your own keyword rules.",
+        "examples": "Your own example notes.",
+    }
     text: str | None = None
     """Column that holds each accident's report; null finds it."""
     target: str | None = None
@@ -22,7 +27,7 @@ class SiteData(DataSettings):
     """The notes' column of text."""
     grade: str | None = None
     """The notes' column of grades; null takes `grade` if it is there."""
-    levels: list[str] = Field([], max_length=3)
+    levels: Annotated[list[str], COMMA_SEPARATED] = Field([], max_length=3)
     """Your grades for praise, a hazard and a grave hazard, if not the usual words."""
 
 
@@ -51,4 +56,4 @@ class SiteRiskSettings(ModelSettings):
 
 class WindowOptions(Section):
     until: date | None = None
-    """The last day that the notes cover. By default, each site's last note."""
+    """The last day that the notes cover, as YYYY-MM-DD. By default, each site's last note."""

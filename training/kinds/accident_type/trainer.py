@@ -33,8 +33,6 @@ _LABELS = "labels.npy"  # a hash of each expert's row with its label
 
 
 class AccidentTypeTrainer(ClassTrainer):
-    attachments = ("extra",)
-
     def parse(self, table: Table, attached: Attached) -> ParsedData:
         found = parse_narratives(table, attached.get("extra", []), self.settings.data)
         self.outcomes(found.data, [])  # a faulty setting stops us before the search

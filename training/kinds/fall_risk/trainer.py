@@ -24,7 +24,6 @@ from training.kinds.fall_risk.scenarios import parse_scenarios, read_factors
 
 
 class FallRiskTrainer(Trainer):
-    attachments = ("factors",)
     shipped: ClassVar[dict[str, Path]] = {"factors": Path(__file__).with_name("factors.csv")}
     needs_file = needs_labels = False
 

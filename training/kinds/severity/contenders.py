@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from siterisk.errors import SiteriskError, quoted, suggest
-from siterisk.kinds.severity.settings import BlendTraining
+from siterisk.kinds.severity.settings import ENTRY_POINTS, BlendTraining
+from siterisk.runtime.plugins import load_plugin
 from training.contract import TrialRecord
 from training.kinds.severity import array_contenders as arrays
 from training.kinds.severity import tree_contenders as trees
@@ -102,15 +103,20 @@ CONTENDERS = {
 }
 
 
+def contender_named(name: str) -> Contender:
+    return CONTENDERS.get(name) or load_plugin(ENTRY_POINTS, name, Contender)
+
+
 def wanted_contenders(settings: BlendTraining, ordered_levels: int) -> list[str]:
     """With two levels, or no known order, the ordinal model has nothing of its own to add."""
     by_default = [name for name in CONTENDERS if name != "ordinal" or ordered_levels > 2]
-    return [name for name in CONTENDERS if name in (settings.contenders or by_default)]
+    known = dict.fromkeys([*CONTENDERS, *settings.contenders])
+    return [name for name in known if name in (settings.contenders or by_default)]
 
 
 def opening_proposals(settings: BlendTraining, wanted: list[str], rows: int) -> list[Proposal]:
     """Each contender that scales to the table, at its known good configuration."""
-    able = [name for name in wanted if rows <= CONTENDERS[name].most_rows]
+    able = [name for name in wanted if rows <= contender_named(name).most_rows]
     if not able:
         raise SiteriskError(
             f"{', '.join(wanted)} cannot scale to {rows:,} rows. "
@@ -120,7 +126,7 @@ def opening_proposals(settings: BlendTraining, wanted: list[str], rows: int) -> 
 
 
 def _opening(name: str, settings: BlendTraining, rows: int) -> dict[str, Any]:
-    space = CONTENDERS[name].space(rows)
+    space = contender_named(name).space(rows)
     params = starting_params(space)
     for key, value in settings.start_from.get(name, {}).items():
         place = f"`train.start_from.{name}`"
@@ -139,7 +145,7 @@ def most_promising(trials: list[TrialRecord]) -> Proposal:
     def promise(name: str) -> float:
         own = [trial for trial in trials if trial.contender == name]
         behind = min((trial.loss for trial in own if not trial.pruned), default=math.inf) - best
-        contender = CONTENDERS[name]
+        contender = contender_named(name)
         # More parameters leave more to find.
         room = len(contender.tuned) / (contender.cost * len(own))
         return room * math.exp(-behind / (0.01 * best + 1e-9))

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from siterisk.runtime.arrays import Indices
 from training.kinds.severity.base import Accidents
-from training.kinds.severity.contenders import CONTENDERS
+from training.kinds.severity.contenders import contender_named
 from training.kinds.severity.fitted import Fitted, Problem
 
 MOST_DENSE_ROWS = 50_000
@@ -30,11 +30,11 @@ def fit_contender(
     absent = np.flatnonzero(totals == 0)
     records = accidents.encoded[np.append(rows, np.full(len(absent), rows[0]))]
     truth, weights = np.append(truth, absent), np.append(weights, np.full(len(absent), 0.01))
-    if len(accidents.truth) <= MOST_DENSE_ROWS or CONTENDERS[name].most_rows < math.inf:
+    if len(accidents.truth) <= MOST_DENSE_ROWS or contender_named(name).most_rows < math.inf:
         inputs = records.dense()
     else:
         starts = np.arange(0, records.slots.size + 1, records.slots.shape[1], dtype=np.int32)
         parts = (records.amounts.ravel(), records.slots.ravel(), starts)
         inputs = sparse.csr_matrix(parts, shape=(len(records), records.width))
     problem = Problem(inputs, truth, weights, accidents.classes, seed)
-    return CONTENDERS[name].fit(params, problem)
+    return contender_named(name).fit(params, problem)

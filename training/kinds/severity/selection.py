@@ -14,7 +14,7 @@ from training.classes.trainer import Result
 from training.contract import TrainingSetup, TrialRecord
 from training.kinds.severity.base import Accidents
 from training.kinds.severity.contenders import (
-    CONTENDERS,
+    contender_named,
     most_promising,
     opening_proposals,
     wanted_contenders,
@@ -113,7 +113,7 @@ class _Selection:
                 self.notes.append(f"Too slow for {self.rows:,} rows: {', '.join(sorted(dropped))}.")
 
         def space(name: str) -> Space:
-            return CONTENDERS[name].space(self.rows)
+            return contender_named(name).space(self.rows)
 
         search = Search(self.setup.study, settings.seed)
         plan = Plan(opening, space, trials, seconds, most_promising, cores=0 if self.parent else 1)

@@ -23,7 +23,6 @@ from training.kinds.site_risk.sources import parse_sites
 
 
 class SiteRiskTrainer(Trainer):
-    attachments = ("notes", "rules", "examples")
     shipped: ClassVar[dict[str, Path]] = {"rules": Path(__file__).with_name("rules.csv")}
     needs_labels = False
 
