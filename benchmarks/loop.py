@@ -42,6 +42,9 @@ class FolderRegistry(Registry):
     def experiment_of(self, name: str) -> None:
         return None
 
+    def calling(self, only_runs: bool = False):
+        raise NotImplementedError("It keeps its versions in folders, with no MLflow.")
+
     def set_champion(self, name: str, number: int) -> None:
         self.served[name] = self.version(name, number)
 

@@ -2,22 +2,22 @@
 
 import sys
 import time
+from types import SimpleNamespace
+from typing import Any
 
-from ray._private.node import Node
-from ray._private.parameter import RayParams
+from ray.cluster_utils import Cluster
 
 
 def main(head: str) -> None:
-    settings = RayParams(
-        gcs_address=head,
+    cluster: Any = Cluster()
+    # The head is another process, and joining it takes only its address.
+    cluster.head_node = SimpleNamespace(gcs_address=head)
+    node = cluster.add_node(
+        wait=False,
         node_ip_address=head.partition(":")[0],
-        num_cpus=1,
         object_store_memory=500_000_000,
-        min_worker_port=0,
-        max_worker_port=0,
         dashboard_agent_listen_port=0,
     )
-    node = Node(settings, head=False)
     while node.remaining_processes_alive():
         time.sleep(1)
 

@@ -6,14 +6,15 @@ import sys
 import sysconfig
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL, CompletedProcess
+from typing import Any
 
 from siterisk.errors import SiteriskError
 
-_PARENT = "SITERISK_PARENT"
+PARENT = "SITERISK_PARENT"
 # -P keeps a workspace's folders, such as `models`, from being imported.
 PYTHON_MODULE = (sys.executable, "-P", "-m")
 SITERISK = (*PYTHON_MODULE, "pipelines.cli")
@@ -22,14 +23,14 @@ SITERISK = (*PYTHON_MODULE, "pipelines.cli")
 def child_environment() -> dict[str, str]:
     """DVC's stages must find this installation, even where its environment is not activated."""
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-    return os.environ | {"PATH": path, _PARENT: str(os.getpid())}
+    return os.environ | {"PATH": path, PARENT: str(os.getpid())}
 
 
 def exit_with_parent(also_direct_parent: bool = False) -> None:
     """Ends this process once the siterisk process above it is gone, even by a SIGKILL."""
     import psutil
 
-    ids = [int(os.environ[_PARENT])] if _PARENT in os.environ else []
+    ids = [int(os.environ[PARENT])] if PARENT in os.environ else []
     ids += [os.getppid()] if also_direct_parent else []
 
     def watch() -> None:
@@ -43,36 +44,21 @@ def exit_with_parent(also_direct_parent: bool = False) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _start_dvc(folder: Path, *arguments: str, stderr: int | None) -> subprocess.Popen[str]:
-    return subprocess.Popen(
-        [*PYTHON_MODULE, "dvc", *arguments],
-        cwd=folder,
-        env=child_environment(),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=stderr,
-        text=True,
-    )
+def _run_dvc(folder: Path, arguments: tuple[str, ...], **streams: Any) -> CompletedProcess[str]:
+    command, environment = [*PYTHON_MODULE, "dvc", *arguments], child_environment()
+    return subprocess.run(command, cwd=folder, env=environment, stdin=DEVNULL, text=True, **streams)
 
 
-def dvc(folder: Path, *arguments: str) -> None:
-    with _start_dvc(folder, *arguments, stderr=subprocess.STDOUT) as process:
-        output = process.communicate()[0]
-    if process.returncode:
-        raise SiteriskError(f"`dvc {' '.join(arguments)}` failed. {output.strip()}")
+def dvc(folder: Path, *arguments: str) -> str:
+    done = _run_dvc(folder, arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    if done.returncode:
+        raise SiteriskError(f"`dvc {' '.join(arguments)}` failed. {done.stdout.strip()}")
+    return done.stdout
 
 
-def dvc_repro(folder: Path, *arguments: str, meanwhile: Callable[[], object]) -> None:
-    """Shows its progress. If a stage has to run, `meanwhile` uses the wait."""
-    with _start_dvc(folder, "repro", *arguments, stderr=None) as process:
-        assert process.stdout
-        with ThreadPoolExecutor(1) as aside:
-            started = None
-            for line in process.stdout:
-                if line.startswith("Running stage"):
-                    started = started or aside.submit(meanwhile)
-                    print(line, end="", file=sys.stderr)
-    if process.returncode:
+def dvc_repro(folder: Path, *arguments: str) -> None:
+    """The stages' own messages and DVC's errors show as they come."""
+    if _run_dvc(folder, ("repro", *arguments), stdout=DEVNULL).returncode:
         raise SiteriskError("`dvc repro` failed, for the reason above.")
 
 

@@ -11,6 +11,7 @@ from pipelines.cli import answers, backups, imports, keys, labels, models, servi
 from pipelines.cli.shared import say
 from siterisk import __version__, telemetry
 from siterisk.errors import SiteriskError, UnavailableError
+from siterisk.runtime.events import emit
 
 
 class _Commands(click.Group):
@@ -18,13 +19,21 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except SiteriskError as error:
-            say(f"Error: {error}")
-            ctx.exit(error.exit_code)
-        except BrokenPipeError:
+            _fail(ctx, str(error), error.exit_code)
+        except (BrokenPipeError, click.ClickException, click.Abort, click.exceptions.Exit):
             raise  # click ends quietly when `head` stops reading
         except OSError as error:
-            say(f"Error: {error}. Check the path, its rights and the disk.")
-            ctx.exit(UnavailableError.exit_code if error.errno == errno.ENOSPC else 1)
+            code = UnavailableError.exit_code if error.errno == errno.ENOSPC else 1
+            _fail(ctx, f"{error}. Check the path, its rights and the disk.", code)
+        except Exception as error:
+            emit("error", message=f"{type(error).__name__}: {error}")
+            raise
+
+
+def _fail(ctx: click.Context, message: str, code: int) -> None:
+    emit("error", message=message)
+    say(f"Error: {message}")
+    ctx.exit(code)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -88,9 +88,7 @@ def _run(
         not options
         and (asked := model.predictor.operation_for(asked, table.columns)) != operation.name
     ):
-        say(
-            f"With these columns it answers as `siterisk {asked}` does. See `--help` to name others."
-        )
+        say(f"With these columns it answers as `{asked}` does. See `--help` to name others.")
     write_table([answer_columns(model, asked, table, options)], output)
 
 

@@ -136,7 +136,8 @@ def mlflow(port: int, uri: bool) -> None:
     from siterisk.registry import EmbeddedRegistry, open_registry
 
     registry = open_registry(Workspace.around())
-    address = registry.client.tracking_uri  # creates the store, or mends it after a move
+    with registry.calling():  # creates the store, or mends it after a move or an upgrade
+        address = registry.uri
     if uri:
         click.echo(address)
         return

@@ -3,10 +3,14 @@
 import json
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 
 import click
 
-from pipelines.cli.shared import open_stores
+from pipelines.cli.shared import open_stores, say
+from pipelines.processes import PARENT, exit_with_parent
+from siterisk.runtime.events import EVENTS, emit
 from siterisk.workspace import Workspace
 
 _YIELDING = 10  # to a service on the same cores
@@ -15,9 +19,16 @@ _YIELDING = 10  # to a service on the same cores
 @click.group(hidden=True)
 def stage() -> None:
     """One step of the pipeline. Run `dvc repro` or `siterisk train` instead."""
-    from pipelines.processes import exit_with_parent
-
     exit_with_parent(also_direct_parent=True)
+
+
+@contextmanager
+def _announced(name: str) -> Iterator[None]:
+    if os.environ.get(PARENT):  # under siterisk, DVC's own lines do not show
+        say(f"Running stage '{name}':")
+    emit("stage", name=name)
+    yield
+    emit("stage ended")
 
 
 @stage.command()
@@ -25,15 +36,20 @@ def stage() -> None:
 def prepare(name: str) -> None:
     from pipelines.stages.commands import prepare_stage
 
-    prepare_stage(Workspace.around(), name)
+    with _announced(f"prepare@{name}"):
+        prepare_stage(Workspace.around(), name)
 
 
 @stage.command()
 @click.argument("name")
 def train(name: str) -> None:
     from pipelines.stages.commands import train_stage
+    from pipelines.stages.experiments import own_run
 
-    train_stage(Workspace.around(), name)
+    workspace = Workspace.around()
+    run = nullcontext() if EVENTS in os.environ else own_run(workspace, name)
+    with run, _announced(f"train@{name}"):
+        train_stage(workspace, name)
 
 
 @stage.command()

@@ -1,9 +1,9 @@
 """What follows DVC's stages: registering the bundle once, and putting it before the gate."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pipelines.release.promotion import GATE, Promotions
+from pipelines.release.runs import TrainingRun
 from pipelines.stages.screening import likeliest_at_fault
 from siterisk.labels.withdrawals import withdrawn_in
 from siterisk.registry.versions import Lineage, Version
@@ -38,13 +38,9 @@ def standing_decision(promotions: Promotions, lineage: Lineage) -> Decision | No
     return decision if decision.evidence["policy"] == stores.policies.get(name).gate_rules else None
 
 
-def get_ready(promotions: Promotions) -> None:
-    """Loads MLflow and opens its store, which takes seconds that training can hide."""
-    promotions.registry.experiment(promotions.name)
-    import_module("pipelines.release.tracking")
-
-
-def release(promotions: Promotions, source: Workspace, lineage: Lineage) -> Decision:
+def release(
+    promotions: Promotions, run: TrainingRun, source: Workspace, lineage: Lineage
+) -> Decision:
     """`source` is where DVC ran: the workspace itself, or a retraining run's scratch one."""
     from pipelines.release.tracking import log_version
 
@@ -52,7 +48,7 @@ def release(promotions: Promotions, source: Workspace, lineage: Lineage) -> Deci
     known = [
         one for one in registry.versions(name) if one.lineage.fingerprint == lineage.fingerprint
     ]
-    version = known[0] if known else log_version(registry, source, name, lineage)
+    version = known[0] if known else log_version(run, source, lineage)
     return decide_on(promotions, version, source, lineage)
 
 

@@ -4,8 +4,9 @@ import shutil
 from typing import Any
 
 from pipelines.processes import dvc_repro
-from pipelines.release.candidates import get_ready, release, standing_decision
+from pipelines.release.candidates import release, standing_decision
 from pipelines.release.promotion import Promotions
+from pipelines.release.runs import TrainingRun
 from pipelines.stages.lineage import lineage_of
 from pipelines.stages.snapshots import PARENT, labels_hash, write_labels
 from pipelines.stages.usable_labels import usable_labels
@@ -25,7 +26,10 @@ def retrain(stores: Stores, name: str, run_id: str) -> dict[str, Any]:
         with stores.lock("intake"):
             stores.taken_labels.record(name, through := stores.labels.latest_id(), run_id)
         champion = promotions.registry.required_champion(name)
-        with scratch_of(stores.workspace, champion) as scratch:
+        with (
+            scratch_of(stores.workspace, champion) as scratch,
+            TrainingRun(promotions.registry, name, f"retraining {run_id}", is_locked=True) as run,
+        ):
             snapshot = scratch.snapshot(name)
             write_labels(snapshot, usable_labels(stores, name, champion, through))
             if labels_hash(snapshot) == champion.lineage.labels_hash and not champion.outdated:
@@ -34,7 +38,8 @@ def retrain(stores: Stores, name: str, run_id: str) -> dict[str, Any]:
             shutil.copytree(Bundle.open(champion.bundle).folder, snapshot / PARENT)
             check_out_data(scratch, champion)
             stages = ("--single-item", f"prepare@{name}", f"train@{name}")
-            dvc_repro(scratch.root, "--no-commit", *stages, meanwhile=lambda: get_ready(promotions))
+            with run.following_stages():
+                dvc_repro(scratch.root, "--no-commit", *stages)
             origin = champion.lineage.model_dump(include={"commit", "uncommitted_changes"})
             origin |= {"parent_version": champion.number, "retraining_run": run_id}
             lineage = lineage_of(scratch, name).model_copy(update=origin)
@@ -43,4 +48,4 @@ def retrain(stores: Stores, name: str, run_id: str) -> dict[str, Any]:
                     f"It made version {standing.version} again, which was {standing.action}."
                 ]
                 return {"outcome": "unchanged", "version": standing.version, "reasons": reasons}
-            return release(promotions, scratch, lineage).outcome
+            return release(promotions, run, scratch, lineage).outcome

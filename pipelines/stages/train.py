@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from pipelines.processes import dvc_repro
-from pipelines.release.candidates import get_ready, release, standing_decision
+from pipelines.release.candidates import release, standing_decision
 from pipelines.release.promotion import Promotions
+from pipelines.release.runs import TrainingRun
 from pipelines.stages.commands import data_file
 from pipelines.stages.lineage import git_state, lineage_of
 from pipelines.stages.snapshots import write_labels
@@ -34,7 +35,10 @@ def train_model(stores: Stores, name: str, settings: ModelSettings) -> Trained:
 def train_in(workspace: Workspace, promotions: Promotions, settings: ModelSettings) -> Trained:
     """The caller holds the model's training lock."""
     stores, name = promotions.stores, promotions.name
-    with workspace.lock("dvc", waiting_for="another siterisk command"):
+    with (
+        workspace.lock("dvc", waiting_for="another siterisk command"),
+        TrainingRun(promotions.registry, name, "training", is_locked=True) as run,
+    ):
         data_file(workspace, name)
         if stores.is_shared:
             require_remote(workspace)
@@ -44,17 +48,18 @@ def train_in(workspace: Workspace, promotions: Promotions, settings: ModelSettin
         with promotions.locked():
             champion, through = promotions.registry.champion(name), stores.labels.latest_id()
         write_labels(workspace.snapshot(name), usable_labels(stores, name, champion, through))
-        dvc_repro(workspace.root, f"train@{name}", meanwhile=lambda: get_ready(promotions))
-        lineage = lineage_of(workspace, name)
-        if outdated(settings.kind, lineage.bundle_format, name):  # DVC sees no change in our code
-            dvc_repro(workspace.root, "--force", f"train@{name}", meanwhile=lambda: None)
+        with run.following_stages():
+            dvc_repro(workspace.root, f"train@{name}")
             lineage = lineage_of(workspace, name)
+            if outdated(settings.kind, lineage.bundle_format, name):  # DVC does not see our code
+                dvc_repro(workspace.root, "--force", f"train@{name}")
+                lineage = lineage_of(workspace, name)
         if standing := standing_decision(promotions, lineage):
             return Trained(standing, is_new=False)
         if stores.is_shared:
             push_data(workspace, name)
         origin = git_state(workspace, name) if workspace == stores.workspace else {}
-        decision = release(promotions, workspace, lineage.model_copy(update=origin))
+        decision = release(promotions, run, workspace, lineage.model_copy(update=origin))
         # The settings may be what failed, so a rejection leaves the labels to a retraining run.
         if through and decision.action is not Action.REJECTED:
             stores.taken_labels.record(name, through)

@@ -9,6 +9,7 @@ from zipfile import BadZipFile, ZipFile
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from pipelines.release.runs import TrainingRun
 from siterisk.errors import ConflictError, SiteriskError
 from siterisk.registry import open_registry
 from siterisk.registry.versions import PARTS, Lineage, Registry
@@ -133,7 +134,8 @@ def _restore_versions(registry: Registry, name: str, model: _Model, folder: Path
         raise clash
     for number in sorted(model.versions.keys() - present.keys()):
         lineage = model.versions[number]
-        version = register_artifacts(registry, name, folder / str(number), lineage)
+        with TrainingRun(registry, name, "restoring") as run:
+            version = register_artifacts(run, folder / str(number), lineage)
         while version.number < number:  # those between were deleted
             with registry.calling() as client:
                 client.delete_model_version(name, str(version.number))

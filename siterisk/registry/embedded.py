@@ -1,23 +1,33 @@
 """The workspace's own registry, on SQLite.
 
-Importing MLflow takes seconds, so reading goes straight to its tables.
+Importing MLflow takes seconds. So what its client last said is kept in a small file, which stands
+for as long as MLflow's database is unchanged.
 """
 
 import json
+import shutil
 import sqlite3
-from contextlib import closing
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
-from siterisk.registry.versions import ALIAS, Registry, Version
+from siterisk.errors import SiteriskError
+from siterisk.registry.versions import Registry, Version, every, quieten_mlflow
+from siterisk.runtime.deployment import sqlite_url
 from siterisk.workspace import Workspace
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
+_ARTIFACTS = "/.siterisk/artifacts/"
 _STORED_PATHS = [
     ("experiments", "artifact_location"),
     ("runs", "artifact_uri"),
@@ -25,6 +35,7 @@ _STORED_PATHS = [
     ("model_versions", "storage_location"),
     ("model_versions", "source"),
 ]
+_NOTHING: dict[str, Any] = {"stamp": [None], "versions": [], "champions": [], "experiments": {}}
 
 
 class EmbeddedRegistry(Registry):
@@ -32,17 +43,18 @@ class EmbeddedRegistry(Registry):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self._file = workspace.store("mlflow.db")
-        self.uri = f"sqlite:///{self._file}"
+        self._file, self._copy_file = workspace.store("mlflow.db"), workspace.store("registry.json")
+        self.uri, self._copy = sqlite_url(self._file), _NOTHING
         self.artifact_root = workspace.store("artifacts").as_uri()
 
     def champions(self) -> dict[str, Version]:
-        aliased = "JOIN registered_model_aliases USING (workspace, name, version) WHERE alias = ?"
-        found = self._versions(aliased, ALIAS)
-        return {one.name: one for one in found}
+        return {row[0]: self._from_row(row) for row in self._current()["champions"]}
 
     def registered(self, name: str) -> list[Version]:
-        return self._versions("WHERE name = ? AND current_stage != 'Deleted_Internal'", name)
+        return [self._from_row(row) for row in self._current()["versions"] if row[0] == name]
+
+    def experiment_of(self, name: str) -> str | None:
+        return self._current()["experiments"].get(name)
 
     def fetch(self, version: Version, part: str) -> Path:
         return Path(url2pathname(urlparse(version.source).path)).with_name(part)
@@ -50,53 +62,97 @@ class EmbeddedRegistry(Registry):
     def bundle_place(self, version: Version) -> str:
         return str(version.bundle)
 
-    def experiment_of(self, name: str) -> str | None:
-        found = self._query("SELECT experiment_id FROM experiments WHERE name = ?", name)
-        return str(found[0][0]) if found else None
-
     def artifact_location(self, name: str) -> str:
         return f"{self.artifact_root}/{name}"
 
-    def _connect(self) -> "MlflowClient":
-        from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
+    @contextmanager
+    def calling(self, only_runs: bool = False) -> Iterator["MlflowClient"]:
+        quieten_mlflow()
+        import_module("mlflow.tracking")  # before the lock, so that no reader waits for it
         with self.workspace.lock("registry"):
-            if not self._file.exists():
-                # Built aside, so that neither a reader nor a kill ever meets half a schema.
-                with TemporaryDirectory(dir=self._file.parent) as folder:
-                    partial = Path(folder, self._file.name)
-                    SqlAlchemyStore(f"sqlite:///{partial}", self.artifact_root).engine.dispose()
-                    partial.replace(self._file)
-        self._query("SELECT 1")  # mends it after a move
-        return super()._connect()
+            was_current = self._is_current()
+            client = self._client
+            try:
+                yield client
+            finally:
+                self._keep_copy(None if only_runs and was_current else client)
 
-    def _versions(self, condition: str, *values: str) -> list[Version]:
-        rows = self._query(
-            "SELECT name, version, run_id, source, (SELECT json_group_object(key, value) "
-            "FROM model_version_tags t WHERE t.name = v.name AND t.version = v.version) "
-            f"FROM model_versions v {condition} ORDER BY name",
-            *values,
-        )
+    def _stamp(self) -> list[Any]:
+        files = [one for one in (self._file, Path(f"{self._file}-wal")) if one.exists()]
         return [
-            Version(name, int(number), run_id, source, json.loads(tags), self)
-            for name, number, run_id, source, tags in rows
+            self.artifact_root,
+            *([one.stat().st_mtime_ns, one.stat().st_size] for one in files),
         ]
 
-    def _query(self, statement: str, *values: str) -> list[Any]:
-        if not self._file.exists():
-            return []
-        with closing(sqlite3.connect(self._file, timeout=60)) as database, database:
-            self._follow_move(database)
-            return database.execute(statement, values).fetchall()
+    def _is_current(self) -> bool:
+        if self._copy["stamp"] != (stamp := self._stamp()):
+            with suppress(OSError, ValueError):
+                self._copy = json.loads(self._copy_file.read_bytes())
+        return bool(self._copy["stamp"] == stamp)
 
-    def _follow_move(self, database: sqlite3.Connection) -> None:
-        """Rewrites MLflow's absolute paths where the workspace has been moved or copied."""
-        query = "SELECT artifact_location FROM experiments WHERE experiment_id = 0"
-        before = database.execute(query).fetchone()[0].rpartition("/")[0]
-        if before != self.artifact_root:
+    def _current(self) -> dict[str, Any]:
+        if not self._file.exists():
+            return _NOTHING
+        if not self._is_current():
+            with self.workspace.lock("registry"):  # a writer may be about to bring it up to date
+                is_current = self._is_current()
+            if not is_current:
+                with self.calling():
+                    pass
+        return self._copy
+
+    def _keep_copy(self, client: "MlflowClient | None") -> None:
+        """Without a client, only its stamp is renewed."""
+        copy = self._copy | {"stamp": self._stamp()}
+        if client:
+            copy["versions"] = [one.row for one in self._read_versions(client, "")]
+            copy["champions"] = [one.row for one in self._read_champions(client).values()]
+            found = every(client.search_experiments)
+            copy["experiments"] = {one.name: one.experiment_id for one in found}
+        self._copy = copy
+        with suppress(OSError):  # on a full disk, this process still has it
+            (unfinished := self._copy_file.with_suffix(".partial")).write_text(json.dumps(copy))
+            unfinished.replace(self._copy_file)
+
+    @cached_property
+    def _client(self) -> "MlflowClient":
+        from mlflow import MlflowClient
+        from mlflow.exceptions import MlflowException
+
+        if not self._file.exists():
+            # Built aside, so that neither a reader nor a kill ever meets half a schema.
+            with TemporaryDirectory(dir=self._file.parent) as folder:
+                MlflowClient(sqlite_url(unfinished := Path(folder, self._file.name)))
+                unfinished.replace(self._file)
+        try:
+            client = self._connect()
+        except MlflowException:
+            self._migrate()
+            client = self._connect()
+        if self._copy["stamp"][0] != self.artifact_root:
+            self._follow_move()
+        return client
+
+    def _migrate(self) -> None:
+        """To the schema of the MLflow that is installed now."""
+        before = shutil.copyfile(self._file, self._file.with_suffix(".before-upgrade.db"))
+        command = [sys.executable, "-P", "-m", "mlflow", "db", "upgrade", self.uri]
+        if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
+            shutil.copyfile(before, self._file)
+            raise SiteriskError(
+                f"This MLflow cannot open {self._file} ({done.stderr.strip().splitlines()[-1]}). "
+                "Install the version of MLflow that last wrote it, or a later one."
+            )
+
+    def _follow_move(self) -> None:
+        """MLflow stores absolute paths, and its client cannot change them."""
+
+        def moved(uri: str | None) -> str | None:
+            _, found, rest = (uri or "").rpartition(_ARTIFACTS)
+            return f"{self.artifact_root}/{rest}" if found else uri
+
+        with closing(sqlite3.connect(self._file, timeout=60)) as database, database:
+            database.create_function("moved", 1, moved)
             for table, column in _STORED_PATHS:
-                database.execute(
-                    f"UPDATE {table} SET {column} = :here || substr({column}, length(:before) + 1) "
-                    f"WHERE substr({column}, 1, length(:before) + 1) = :before || '/'",
-                    {"here": self.artifact_root, "before": before},
-                )
+                new = f"moved({column})"
+                database.execute(f"UPDATE {table} SET {column} = {new} WHERE {column} != {new}")

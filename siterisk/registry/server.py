@@ -3,17 +3,17 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property
 from hashlib import sha256
 from logging import ERROR, getLogger
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from siterisk.errors import ConflictError, SiteriskError, UnavailableError
-from siterisk.registry.versions import ALIAS, OURS, Registry, Version
+from siterisk.errors import SiteriskError, UnavailableError
+from siterisk.registry.versions import Registry, Version
 from siterisk.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -37,16 +37,16 @@ class ServerRegistry(Registry):
         self.uri = uri
         self.page = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl().rstrip("/")
         self._last = workspace.store("downloads", _digest(self.page), "champions.json")
-        self._champions: dict[str, Version] = {}
 
-    def _connect(self) -> "MlflowClient":
+    @cached_property
+    def _client(self) -> "MlflowClient":
         os.environ.update(_CLIENT_DEFAULTS | os.environ)
         getLogger("urllib3.connectionpool").setLevel(ERROR)  # or it logs each poll of an outage
-        return super()._connect()
+        return self._connect()
 
     @contextmanager
-    def calling(self) -> Iterator["MlflowClient"]:
-        client = self.client
+    def calling(self, only_runs: bool = False) -> Iterator["MlflowClient"]:
+        client = self._client
         from mlflow.exceptions import MlflowException
         from requests import RequestException
 
@@ -63,46 +63,15 @@ class ServerRegistry(Registry):
                 f"MLflow at {self.page} refused with {code}. Check your credentials for it."
             ) from None
 
-    def champions(self) -> dict[str, Version]:
-        found = {}
-        with self.calling() as client:
-            for model in _all(partial(client.search_registered_models, f"tags.{OURS} = 'true'")):
-                if (number := model.aliases.get(ALIAS)) is not None:
-                    known = self._champions.get(model.name)
-                    if not known or known.number != int(number):
-                        known = self._version(client.get_model_version(model.name, number))
-                    found[model.name] = known
-        self._champions = found
-        return found
-
     def remember(self, served: list[Version]) -> None:
-        rows = [[one.name, one.number, one.run_id, one.source, one.tags] for one in served]
+        rows = [one.row for one in served]
         with self.workspace.lock("downloads"):
             (partial := self._last.with_suffix(".partial")).write_text(json.dumps(rows))
             partial.replace(self._last)
 
     def remembered(self) -> list[Version]:
         rows = json.loads(self._last.read_bytes()) if self._last.exists() else []
-        return [Version(*row, registry=self) for row in rows]  # type: ignore[misc]
-
-    def registered(self, name: str) -> list[Version]:
-        with self.calling() as client:
-            found = _all(partial(client.search_model_versions, f"name = '{name}'"))
-            return list(map(self._version, found))
-
-    def experiment(self, name: str) -> str:
-        with self.calling() as client:
-            taken = client.search_registered_models(f"name = '{name}'")
-        if taken and OURS not in taken[0].tags:
-            raise ConflictError(
-                f"MLflow has a model {name} that siterisk did not make. Choose another name."
-            )
-        return super().experiment(name)
-
-    def experiment_of(self, name: str) -> str | None:
-        with self.calling() as client:
-            found = client.get_experiment_by_name(name)
-        return found.experiment_id if found else None
+        return list(map(self._from_row, rows))
 
     def fetch(self, version: Version, part: str) -> Path:
         copies = self._last.parent / _digest(version.name) / part
@@ -135,17 +104,6 @@ class ServerRegistry(Registry):
             folder.touch()
         finally:
             shutil.rmtree(aside, ignore_errors=True)
-
-    def _version(self, found: Any) -> Version:
-        number, tags = int(found.version), dict(found.tags)
-        return Version(found.name, number, found.run_id, found.source, tags, self)
-
-
-def _all(search: Callable[..., Any]) -> Iterator[Any]:
-    page = search()
-    yield from page
-    while page.token:
-        yield from (page := search(page_token=page.token))
 
 
 def _digest(text: str) -> str:

@@ -3,17 +3,17 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
 from siterisk.bundle import FORMAT_VERSION
-from siterisk.errors import NotFoundError, quoted, suggest
+from siterisk.errors import ConflictError, NotFoundError, quoted, suggest
 from siterisk.kinds import outdated
 from siterisk.runtime import telemetry
 from siterisk.workspace import Workspace
@@ -66,6 +66,11 @@ class Version:
     tags: dict[str, str] = field(compare=False)
     registry: "Registry" = field(repr=False, compare=False)
 
+    @property
+    def row(self) -> list[Any]:
+        """For a JSON file. With a registry, it makes the version again."""
+        return [self.name, self.number, self.run_id, self.source, self.tags]
+
     @cached_property
     def lineage(self) -> Lineage:
         return Lineage.model_validate(self.tags)
@@ -112,19 +117,46 @@ class Registry(ABC):
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        self._champions: dict[str, Version] = {}
 
-    @abstractmethod
-    def champions(self) -> dict[str, Version]: ...
+    def champions(self) -> dict[str, Version]:
+        with self.calling() as client:
+            return self._read_champions(client)
 
-    @abstractmethod
     def registered(self, name: str) -> list[Version]:
         """In any order, with those that were registered by hand."""
+        with self.calling() as client:
+            return self._read_versions(client, f"name = '{name}'")
+
+    def experiment_of(self, name: str) -> str | None:
+        with self.calling() as client:
+            found = client.get_experiment_by_name(name)
+        return found.experiment_id if found else None
+
+    def _read_champions(self, client: "MlflowClient") -> dict[str, Version]:
+        found = {}
+        for model in every(partial(client.search_registered_models, f"tags.{OURS} = 'true'")):
+            if (number := model.aliases.get(ALIAS)) is not None:
+                known = self._champions.get(model.name)
+                if not known or known.number != int(number):
+                    known = self._version(client.get_model_version(model.name, number))
+                found[model.name] = known
+        self._champions = found
+        return found
+
+    def _read_versions(self, client: "MlflowClient", condition: str) -> list[Version]:
+        return list(map(self._version, every(partial(client.search_model_versions, condition))))
+
+    def _from_row(self, row: list[Any]) -> Version:
+        name, number, run_id, source, tags = row
+        return Version(name, number, run_id, source, tags, self)
+
+    def _version(self, found: Any) -> Version:
+        number, tags = int(found.version), dict(found.tags)
+        return Version(found.name, number, found.run_id, found.source, tags, self)
 
     @abstractmethod
     def fetch(self, version: Version, part: str) -> Path: ...
-
-    @abstractmethod
-    def experiment_of(self, name: str) -> str | None: ...
 
     def remember(self, served: list[Version]) -> None:  # noqa: B027
         """So that a service can start with them while the registry cannot be reached."""
@@ -139,20 +171,15 @@ class Registry(ABC):
     def artifact_location(self, name: str) -> str | None:
         return None
 
-    @cached_property
-    def client(self) -> "MlflowClient":
-        telemetry.opt_out()
-        os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
-        return self._connect()
-
     def _connect(self) -> "MlflowClient":
+        quieten_mlflow()
         from mlflow import MlflowClient
 
         return MlflowClient(tracking_uri=self.uri, registry_uri=self.uri)
 
-    @contextmanager
-    def calling(self) -> Iterator["MlflowClient"]:
-        yield self.client
+    @abstractmethod
+    def calling(self, only_runs: bool = False) -> AbstractContextManager["MlflowClient"]:
+        """MLflow's client, for one block at a time. With `only_runs`, no version changes in it."""
 
     def versions(self, name: str) -> list[Version]:
         """Oldest first."""
@@ -174,10 +201,13 @@ class Registry(ABC):
         return found[name]
 
     def experiment(self, name: str) -> str:
-        """The model's experiment, made along with its entry in the registry."""
+        """The model's experiment, made if need be."""
         with self.calling() as client:
-            if not client.search_registered_models(f"name = '{name}'"):
-                client.create_registered_model(name, {OURS: "true"})
+            taken = client.search_registered_models(f"name = '{name}'")
+            if taken and OURS not in taken[0].tags:
+                raise ConflictError(
+                    f"MLflow has a model {name} that siterisk did not make. Choose another name."
+                )
             if (found := client.get_experiment_by_name(name)) is None:
                 return client.create_experiment(name, self.artifact_location(name))
             if found.lifecycle_stage == "deleted":
@@ -187,6 +217,8 @@ class Registry(ABC):
     def register(self, name: str, run_id: str, lineage: Lineage) -> Version:
         """Makes a version of the model that the run has logged."""
         with self.calling() as client:
+            if not client.search_registered_models(f"name = '{name}'"):
+                client.create_registered_model(name, {OURS: "true"})
             source = f"{client.get_run(run_id).info.artifact_uri}/model"
             tags = lineage.model_dump(exclude_none=True)
             created = client.create_model_version(name, source, run_id, tags=tags)
@@ -195,6 +227,20 @@ class Registry(ABC):
     def set_champion(self, name: str, number: int) -> None:
         with self.calling() as client:
             client.set_registered_model_alias(name, ALIAS, str(number))
+
+
+def quieten_mlflow() -> None:
+    """Call before importing it."""
+    telemetry.opt_out()
+    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+
+
+def every(search: Callable[..., Any]) -> Iterator[Any]:
+    """The results of all of a search's pages."""
+    page = search()
+    yield from page
+    while page.token:
+        yield from (page := search(page_token=page.token))
 
 
 def no_champion(name: str, served: list[str]) -> NotFoundError:

@@ -1,6 +1,7 @@
 """The environment variables that point at shared stores. Without them all is embedded."""
 
 import os
+from pathlib import Path
 
 from siterisk.errors import SiteriskError
 
@@ -14,6 +15,11 @@ def database_url() -> str | None:
     if scheme.partition("+")[0] not in ("postgres", "postgresql"):
         raise SiteriskError(f"Write {DATABASE} as postgresql://USER:PASSWORD@HOST:PORT/DATABASE.")
     return f"postgresql+psycopg://{rest}"
+
+
+def sqlite_url(file: Path) -> str:
+    """SQLAlchemy ends a path at `?`, and decodes what follows `%`."""
+    return "sqlite:///" + file.as_posix().replace("%", "%25").replace("?", "%3F")
 
 
 def tracking_server() -> str | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, WorkflowStatus
 
-from siterisk.runtime.deployment import database_url
+from siterisk.runtime.deployment import database_url, sqlite_url
 from siterisk.store.database import reaching_database
 from siterisk.store.jobs import JobRequest
 from siterisk.store.stores import Stores
@@ -23,7 +23,7 @@ _UNFINISHED = {"ENQUEUED": "queued", "PENDING": "running"}
 
 
 def queue_url(stores: Stores) -> str:
-    return database_url() or f"sqlite:///{stores.workspace.store('queue.db')}"
+    return database_url() or sqlite_url(stores.workspace.store("queue.db"))
 
 
 class RetrainingQueue:

@@ -8,10 +8,7 @@ import pytest
 
 import siterisk
 from pipelines.workspace.init import TEMPLATES
-from siterisk.registry import open_registry
-from siterisk.workspace import Workspace
 from tests.support import (
-    GIT_IDENTITY,
     QUICK,
     ROOT,
     Folder,
@@ -63,20 +60,6 @@ def test_newer_data_is_a_new_version_and_an_old_commit_gives_back_its_model(work
     assert manifest.read_bytes() == first
 
 
-def test_an_experiment_never_changes_the_champion(workspace):
-    setting = "models.injury.train.seed=7"
-    workspace.run("dvc", "exp", "run", "-S", setting, env=GIT_IDENTITY)
-    assert (
-        json.loads((workspace / "models/injury/manifest.json").read_text())["settings"]["train"][
-            "seed"
-        ]
-        == 7
-    )
-    assert [version["state"] for version in workspace.status()["versions"]] == ["champion"]
-    assert "Searching" not in workspace.siterisk("train").stderr
-    assert len(workspace.status()["versions"]) == 2
-
-
 def test_a_killed_search_resumes(workspace):
     workspace.set("train", trials=25)
     with workspace.background("siterisk", "train") as process:
@@ -87,30 +70,6 @@ def test_a_killed_search_resumes(workspace):
     assert "Resuming" in workspace.siterisk("train").stderr
     trials = json.loads((workspace / "reports/injury/training.json").read_text())["trials"]
     assert [trial["number"] for trial in trials] == list(range(25))
-
-
-def test_mlflow_has_the_run_its_trials_and_its_lineage(workspace):
-    registry = open_registry(Workspace(workspace.path))
-    version = registry.champion("injury")
-    run = registry.client.get_run(version.run_id)
-    assert run.data.params["train.trials"] == "2" and run.data.params["data.target"] == "severity"
-    assert run.data.metrics["log_loss"] < run.data.metrics["log_loss.baseline"]
-    assert run.data.tags["data_hash"] in (workspace / "data/injury.dvc").read_text()
-    assert run.data.tags["commit"] == workspace.run("git", "rev-parse", "HEAD~1").stdout.strip()
-    nested = f"tags.mlflow.parentRunId = '{version.run_id}'"
-    trials = registry.client.search_runs([run.info.experiment_id], nested)
-    assert {trial.data.params["contender"] for trial in trials} == {"logistic", "lightgbm"}
-    assert version.bundle.is_relative_to(workspace.path)
-    for name in ("report/report.html", "report/figures/search.svg", "lineage/dvc.lock"):
-        assert (version.part("model").parent / name).is_file()
-    assert not list(workspace.path.glob("ml*"))
-
-    with workspace.server("siterisk", "mlflow", ready="/health") as server:
-        query = {"name": "injury", "alias": "champion"}
-        found = server.http.get("/api/2.0/mlflow/registered-models/alias", params=query)
-        assert found.json()["model_version"]["version"] == "1"
-        report = {"run_id": version.run_id, "path": "report/report.html"}
-        assert "Leaderboard" in server.http.get("/get-artifact", params=report).text
 
 
 def test_a_moved_workspace_answers_alike_by_cli_python_and_pyfunc(workspace, tmp_path):

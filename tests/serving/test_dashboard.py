@@ -61,6 +61,12 @@ def page(service):
     assert faults == []
 
 
+def test_the_page_of_routes_loads_nothing_from_another_host(page):
+    assert "default-src 'self'" in page.goto("../").headers["content-security-policy"]
+    page.get_by_text("/predict", exact=True).click()
+    expect(page.get_by_role("button", name="Try it out")).to_be_visible()
+
+
 def click(place, name):
     place.get_by_role("button", name=name, exact=True).first.click()
 

@@ -1,5 +1,6 @@
 import json
 import shutil
+import socket
 
 import bentoml
 import pandas as pd
@@ -140,6 +141,28 @@ def test_it_describes_itself(server):
     assert 'seconds_count{model="injury",route="/predict"' in server.http.get("/metrics").text
     routes = {"/predict", "/explain", "/assess", "/feedback", "/models", "/retraining"}
     assert routes <= set(server.http.get("/docs.json").json()["paths"])
+
+
+@pytest.mark.parametrize(
+    ("method", "path"),
+    [("GET", "/none"), ("GET", "/predict"), ("DELETE", "/models"), ("GET", "/static_content/no")],
+)
+def test_every_error_has_one_format(server, method, path):
+    reply = server.http.request(method, path)
+    assert reply.is_client_error and list(reply.json()) == ["error"]
+
+
+@pytest.mark.parametrize("header", ["X-Forwarded-For", "Forwarded", "Via", "X-Real-IP"])
+def test_without_keys_a_forwarded_request_is_refused(server, header):
+    job = {"model": "injury", "action": "retrain"}
+    reply = server.http.post("/jobs", json=job, headers={header: "192.0.2.1"})
+    assert reply.status_code == 403 and "needs keys" in reply.json()["error"]
+
+
+def test_without_keys_a_request_as_a_bare_nginx_forwards_it_is_refused(server):
+    with socket.create_connection(("127.0.0.1", server.http.base_url.port)) as connection:
+        connection.sendall(b"GET /models HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n")
+        assert b" 403 " in connection.recv(100)
 
 
 def test_only_a_free_loopback_port_is_served(server, folder):

@@ -1,6 +1,5 @@
 """The Optuna search that the kinds share: seeded, pruned, capped and resumable."""
 
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -12,12 +11,13 @@ from typing import Any
 import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
-from tqdm import tqdm
 
 from siterisk.runtime.arrays import Floats
 from siterisk.runtime.cluster import Cluster, Files, pack, unpack
 from siterisk.runtime.deployment import ray_address
+from siterisk.runtime.events import emit
 from training.contract import TrialRecord
+from training.search.progress import Progress
 from training.search.spaces import Proposal, Space, choose_params
 from training.search.studies import storage_and_name
 
@@ -97,13 +97,8 @@ class Search:
             cluster = Cluster(plan.cores, plan.wants_gpu)
             carry_out = cluster.mapper(partial(_do_elsewhere, attempt))
             width = min(cluster.width, _MOST_AT_ONCE)
-        with tqdm(
-            total=plan.trials,
-            initial=len(self.trials),
-            desc="Resuming" if self.trials else "Searching",
-            unit="trial",
-            mininterval=0.2 if sys.stderr.isatty() else 5,
-        ) as progress:
+        title = "Resuming" if self.trials else "Searching"
+        with Progress(title, len(self.trials), plan.trials, unit="trial") as progress:
             while proposals := self._next_round(plan, width):
                 started, first = time.time(), len(self.trials)
                 asked = [self._ask(plan, one, first + at) for at, one in enumerate(proposals)]
@@ -168,6 +163,7 @@ class Search:
             np.save(ask.folder / "scores.npy", attempt.scores)
             self._study.tell(trial, attempt.loss)
         self.trials.append(record)
+        emit("trial", trial=record.model_dump())
 
     def completed(self) -> list[TrialRecord]:
         return [trial for trial in self.trials if not trial.pruned]

@@ -3,11 +3,11 @@
 from functools import cache
 from pathlib import Path
 from secrets import token_hex
+from typing import Any
 
 import sqlalchemy as sa
 from optuna.storages import BaseStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend, JournalStorage
-from optuna.storages.journal._file import BaseJournalFileLock
 
 from siterisk.runtime.deployment import database_url
 from siterisk.store.database import POSTGRES_OPTIONS, Database
@@ -18,7 +18,8 @@ _SCHEMA = "optuna"
 def storage_and_name(folder: Path) -> tuple[BaseStorage, str]:
     if (url := database_url()) is None:
         # A journal, because Optuna's SQL storage takes longer than a small table's trials.
-        return JournalStorage(JournalFileBackend(str(folder / "study.log"), _NoLock())), "search"
+        lock: Any = _NoLock()
+        return JournalStorage(JournalFileBackend(str(folder / "study.log"), lock)), "search"
     # Its trials' scores and weights are in this folder, so only this folder may resume it.
     if not (names := list(folder.glob("*.study"))):
         (names := [folder / f"{token_hex(4)}.study"])[0].touch()
@@ -36,7 +37,7 @@ def _shared_storage(url: str) -> RDBStorage:
         return RDBStorage(url, {"connect_args": options, "pool_pre_ping": True})
 
 
-class _NoLock(BaseJournalFileLock):
+class _NoLock:
     """DVC runs one stage at a time, and a lock file would outlast a kill."""
 
     def acquire(self) -> bool:

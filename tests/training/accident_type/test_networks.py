@@ -16,8 +16,9 @@ from siterisk.tables.table import Table
 from tests.support import Folder
 from tests.training.accident_type.conftest import ROWS, SAMPLE, fit_types
 from training.kinds.accident_type import gradient_descent, neural
+from training.kinds.accident_type.contenders import new_learner
 from training.kinds.accident_type.corpus import Corpus
-from training.kinds.accident_type.learner import Watch, new_learner
+from training.kinds.accident_type.learner import Watch
 from training.search.spaces import starting_params
 
 pytestmark = pytest.mark.xdist_group("networks")

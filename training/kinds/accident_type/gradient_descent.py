@@ -1,6 +1,5 @@
 """Gradient descent on records of any length, with progress, checkpoints and a time limit."""
 
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,11 +10,12 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
-from tqdm import tqdm
 
 from siterisk.runtime.arrays import Floats, Indices
+from siterisk.runtime.events import emit
 from training.kinds.accident_type.learner import Watch
 from training.kinds.accident_type.networks import padded, tuned_weights
+from training.search.progress import Progress
 from training.text.pretrained import device
 
 Windows = list[list[int]]
@@ -77,13 +77,18 @@ class GradientDescent:
         best = self._window_scores(windows).amax(1).topk(_MOST_LEARNED_WINDOWS).indices
         return [windows[at] for at in best.tolist()]
 
-    def _accumulate(self, rows: Indices, targets: Floats) -> None:
+    def _accumulate(self, rows: Indices, targets: Floats) -> float:
+        """Adds up the gradients, and gives the loss."""
+        total = 0.0
         records = [self._deciding(self._records[row]) for row in rows]
         part = np.cumsum([sum(map(len, windows)) for windows in records]) // _PASS_TOKENS
         for chosen in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(part)) + 1):
             scores = self._record_scores([records[at] for at in chosen])
             wanted = torch.tensor(targets[rows[chosen]], dtype=torch.float32, device=device())
-            (functional.cross_entropy(scores, wanted, reduction="sum") / len(rows)).backward()
+            loss = functional.cross_entropy(scores, wanted, reduction="sum") / len(rows)
+            loss.backward()
+            total += loss.item()
+        return total
 
     def run(self, plan: Plan, watch: Watch, title: str) -> tuple[bool, bool]:
         """Whether it ran to the end, and whether the time limit shortened it."""
@@ -95,10 +100,8 @@ class GradientDescent:
         )
         step = self._resume(optimiser, watch.checkpoint)
         started = saved = time.monotonic()
-        hurried, interval = False, 0.5 if sys.stderr.isatty() else 15
-        with tqdm(
-            total=len(batches), initial=step, desc=title, mininterval=interval, leave=False
-        ) as bar:
+        hurried = False
+        with Progress(title, step, len(batches), leave=False) as bar:
             while step < len(batches):
                 # The clock only overtakes the steps in a fit that would pass its limit.
                 late = ((time.monotonic() - started) / watch.seconds - 0.6) / 0.4
@@ -115,7 +118,7 @@ class GradientDescent:
                 optimiser.param_groups[0]["lr"] = plan.rate * float(rate)
                 torch.manual_seed(self._seed + step)
                 self.network.train()
-                self._accumulate(batches[step], plan.targets)
+                emit("loss", value=self._accumulate(batches[step], plan.targets))
                 nn.utils.clip_grad_norm_(weights, 1.0)
                 optimiser.step()
                 optimiser.zero_grad()

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from siterisk.kinds.accident_type.members import LINEAR
-from siterisk.kinds.accident_type.settings import NarrativeTraining
 from siterisk.runtime.arrays import Floats, Indices
 from training.kinds.accident_type.corpus import Corpus
 from training.search.spaces import Space
@@ -55,15 +53,3 @@ class Learner(ABC):
     @abstractmethod
     def export(self, folder: Path) -> None:
         """Writes what serves. It learns no more after that."""
-
-
-def new_learner(
-    name: str, corpus: Corpus, settings: NarrativeTraining, base: str | None, revision: str | None
-) -> Learner:
-    if name in LINEAR:
-        from training.kinds.accident_type.linear import LinearLearner
-
-        return LinearLearner(name, corpus, settings.seed)
-    from training.kinds.accident_type.neural import NeuralLearner
-
-    return NeuralLearner(name, corpus, settings, base, revision)

@@ -6,8 +6,9 @@ from siterisk.kinds.accident_type.members import Recipe
 from siterisk.kinds.accident_type.settings import NarrativeTraining
 from siterisk.runtime.arrays import Indices
 from training.contract import TrainingSetup
+from training.kinds.accident_type.contenders import new_learner
 from training.kinds.accident_type.corpus import Corpus
-from training.kinds.accident_type.learner import Watch, new_learner
+from training.kinds.accident_type.learner import Watch
 
 
 def teach(

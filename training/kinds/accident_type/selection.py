@@ -13,8 +13,9 @@ from siterisk.tables.identity import Identities, digest
 from training.classes.trainer import Result
 from training.contract import TrainingSetup, TrialRecord
 from training.kinds.accident_type.bases import contenders_and_bases
+from training.kinds.accident_type.contenders import new_learner
 from training.kinds.accident_type.corpus import Corpus
-from training.kinds.accident_type.learner import Learner, Watch, new_learner
+from training.kinds.accident_type.learner import Learner, Watch
 from training.search import Ask, Attempt, Plan, Search
 from training.search.blending import Blending
 from training.search.spaces import Proposal, starting_params

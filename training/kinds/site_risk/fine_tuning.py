@@ -15,6 +15,7 @@ from transformers import AutoModel, AutoTokenizer
 from siterisk.runtime.arrays import Floats
 from siterisk.text.network import Framing
 from siterisk.text.words import HAN
+from training.search.progress import Progress
 from training.text.export import export_network, framing_of, plain_tokenizer
 from training.text.pretrained import device, fast_dtype, opening
 
@@ -95,7 +96,7 @@ def _fit(network: _Pooled, head: nn.Linear, tokens: list[Tensor], targets: Float
     counts = ~np.isnan(targets) * np.where(np.arange(targets.shape[1]) < 3, 1, _ENERGY_WEIGHT)
     smoothed = np.nan_to_num(targets) * (1 - _SMOOTHING) + _SMOOTHING / 2
     wanted, weights = (torch.tensor(one).float().to(device()) for one in (smoothed, counts))
-    for rows in batches:
+    for rows in Progress("Training the base grader", 0, len(batches)).over(batches):
         own = [tokens[row] for row in rows]
         ids, mask = (
             nn.utils.rnn.pad_sequence(one, batch_first=True).to(device())
