@@ -9,8 +9,9 @@ import click
 
 from pipelines.cli import answers, backups, imports, keys, labels, models, services, stages
 from pipelines.cli.shared import say
-from siterisk import __version__, telemetry
+from siterisk import __version__
 from siterisk.errors import SiteriskError, UnavailableError
+from siterisk.runtime import telemetry
 from siterisk.runtime.events import emit
 
 

@@ -42,7 +42,7 @@ class TrainingRun:
         if self.id and not self._has_ended:
             stopped = "It was stopped." if isinstance(error, KeyboardInterrupt) else None
             with suppress(SiteriskError):  # then the next training ends it
-                self.end(error and (stopped or self._cause or str(error)))
+                self.end((stopped or self._cause or str(error)) if error else None)
         if self._watchdog:
             self._watchdog.kill()
             self._watchdog.communicate()

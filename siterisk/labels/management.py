@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from siterisk.errors import ConflictError, SiteriskError
-from siterisk.kinds import kind_named
-from siterisk.predictor import Predictor
+from siterisk.predictor import Predictor, predictor_type
 from siterisk.registry import open_registry
 from siterisk.store.jobs import Choice
 from siterisk.store.labels.log import in_full
@@ -37,9 +36,7 @@ def rule(stores: Stores, action: str, choice: Choice) -> int:
     reason = choice.reason or (f"{choice.who} set them aside." if action == SET_ASIDE else "")
     ruling = Ruling(name, action, choice.who, reason, choice.reviewer)
     if action == ERASE:
-        by_content = (
-            kind_named(registry.required_champion(name).kind).predictor_type().content_is_identity
-        )
+        by_content = predictor_type(registry.required_champion(name).kind).content_is_identity
         count = sum(labels.erase(ruling, one, by_content) for one in ids)
     elif action == RETRACT:
         count = labels.retract(ruling, ids)

@@ -9,8 +9,9 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any, TypeVar
 
-from siterisk import __version__, telemetry
+from siterisk import __version__
 from siterisk.errors import SiteriskError
+from siterisk.runtime import telemetry
 from siterisk.runtime.deployment import RAY, ray_address
 
 Item = TypeVar("Item")

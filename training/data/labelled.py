@@ -7,8 +7,8 @@ from functools import cache
 from typing import Any
 
 from siterisk.errors import SiteriskError
-from siterisk.kinds import kind_named
 from siterisk.labels.cases import BY_CONTENT, Inputs
+from siterisk.predictor import predictor_type
 from siterisk.runtime.arrays import Mask
 from siterisk.schema import RecordSchema
 from siterisk.tables.identity import COPIES_KEPT_TOGETHER, copy_identity, digest, record_keys
@@ -45,7 +45,7 @@ def settled_cases(trainer: Trainer, data: DataSet, labels: list[dict[str, Any]])
     """A reviewer's latest label on a case stands, and the kind settles between reviewers."""
     if not labels:
         return []
-    schema, predictor = data.record_schema, kind_named(trainer.settings.kind).predictor_type()
+    schema, predictor = data.record_schema, predictor_type(trainer.settings.kind)
     cases: dict[Any, Case] = {}
     read, unusable = cache(lambda text: _read_record(schema, json.loads(text))), 0
     for label in labels:

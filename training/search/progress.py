@@ -18,8 +18,8 @@ class Progress(tqdm):
         self._step = step
         self.update(0)
 
-    def update(self, n: float | None = 1) -> bool | None:
-        emit("progress", step=self._step, done=int(self.n + (n or 0)), of=self.total)
+    def update(self, n: float = 1) -> bool | None:
+        emit("progress", step=self._step, done=int(self.n + n), of=self.total)
         return super().update(n)
 
     def over(self, items: Iterable[Item]) -> Iterator[Item]:

@@ -1,7 +1,7 @@
 """Writes a network over tokens as the files that `TextNetwork` runs."""
 
 import warnings
-from io import BytesIO
+from logging import ERROR, getLogger
 from pathlib import Path
 from typing import Any
 
@@ -45,19 +45,21 @@ def export_network(
     """`network` takes token ids, with no padding, and gives a row for each window."""
     if sum(4 * weights.numel() for weights in network.parameters()) > _MOST_BYTES:
         raise SiteriskError(f"The {stem} is over 2 GiB. Keep fewer layers, or take a smaller one.")
-    traced = BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        # Tracing takes seconds, where the default exporter takes a minute.
-        torch.onnx.export(
+    getLogger("torch.onnx").setLevel(ERROR)  # or it says that torchvision is not installed
+    any_size = torch.export.Dim.DYNAMIC
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # torch's of its own
+        program = torch.onnx.export(
             network.cpu().float().eval(),
             (torch.ones(2, 9, dtype=torch.long),),
-            traced,  # type: ignore[arg-type]
-            dynamo=False,
             input_names=["ids"],
-            dynamic_axes={"ids": {0: "windows", 1: "tokens"}},
+            dynamic_shapes=({0: any_size, 1: any_size},),
             opset_version=18,
+            verbose=False,
         )
-    model = onnx.load_from_string(traced.getvalue())
+    assert program
+    model = program.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # they hold this machine's paths
     to_eight_bits(model, coarse)
     onnx.save(model, folder / f"{stem}.onnx")
     tokenizer.save(str(folder / f"{stem}.tokenizer.json"), pretty=False)

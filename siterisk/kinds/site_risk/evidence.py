@@ -23,6 +23,12 @@ def hazards_by_weight(notes: Notes, rows: list[int]) -> list[int]:
     return sorted((row for row in rows if weights[row] > 0), key=lambda row: -weights[row])
 
 
+def searched(graded: Graded, hazards: list[int]) -> list[int]:
+    """The notes whose accidents a window shows. Beside a grave one, trivial ones would be noise."""
+    first, others = hazards[:1], hazards[1:DRIVING_NOTES]
+    return first + [row for row in others if graded.is_grave[row] or graded.is_doubtful[row]]
+
+
 def energies_to_check(graded: Graded, rows: list[int]) -> list[str]:
     """Those of the grave notes, or with none of the doubtful ones, in the order of the rows."""
     chosen = [row for row in rows if graded.is_grave[row]] or [

@@ -11,6 +11,7 @@ ENGLISH, MULTILINGUAL = NETWORKS = ("english", "multilingual")
 LANGUAGES = "English, Spanish, Chinese and Korean"
 _OTHER_CODES = ("es", "zh", "wuu", "yue", "ko")
 _FAMILIAR_SHARE, _LEAST_CHANCE = 0.6, 0.05
+_JARGON_WORDS = 3
 
 
 @cache
@@ -40,6 +41,8 @@ class Languages:
             return ENGLISH if english >= other and is_latin else MULTILINGUAL, False
         chances = dict(_identifier().rank(text))
         elsewhere = sum(chances[code] for code in _OTHER_CODES)
-        if chances["en"] + elsewhere < _LEAST_CHANCE:
-            return MULTILINGUAL, True
-        return ENGLISH if chances["en"] >= elsewhere and is_latin else MULTILINGUAL, False
+        is_unread = chances["en"] + elsewhere < _LEAST_CHANCE
+        # A few unknown words are mostly English jargon, and not worth opening a second network.
+        is_jargon = text.isascii() and len(words) <= _JARGON_WORDS and english >= other
+        is_english = is_latin and not is_unread and chances["en"] >= elsewhere
+        return ENGLISH if is_english or is_jargon else MULTILINGUAL, is_unread

@@ -1,11 +1,12 @@
 """Answers for each site's windows."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from typing import Any
 
 from siterisk.kinds.site_risk import evidence, levels
 from siterisk.kinds.site_risk.accidents import Match
-from siterisk.kinds.site_risk.notes import Notes
+from siterisk.kinds.site_risk.notes import Notes, plain
 from siterisk.kinds.site_risk.reader import Reader
 from siterisk.kinds.site_risk.windows import Window
 from siterisk.predictor import Answer
@@ -16,7 +17,14 @@ _KEYWORD_NOTES = 5  # the heaviest, or trivial hazards would supply all the keyw
 class Weeks:
     def __init__(self, reader: Reader, cells: list[str], days: list[date]) -> None:
         self._reader, self._cells, self._days = reader, cells, days
-        self._notes: Notes = reader.read(cells)
+        self._found: dict[str, list[Match]] = {}
+        if len(cells) != 1 or reader.by_paper:
+            self._notes: Notes = reader.read(cells)
+            return
+        with ThreadPoolExecutor(1) as aside:  # one note keeps only one core busy
+            searching = aside.submit(reader.library.matches, plain(cells))
+            self._notes = reader.read(cells)
+            self._found = {self._notes.texts[0]: searching.result()[0]}
 
     def answers(self, sites: list[list[Window]], explained: bool) -> list[Answer]:
         notes, answers = self._notes, []
@@ -25,10 +33,11 @@ class Weeks:
             notes.texts[row]
             for own in by_site
             for hazards in own
-            for row in hazards[: evidence.DRIVING_NOTES]
+            for row in evidence.searched(notes.graded, hazards)
             if not self._reader.by_paper
         }
-        found = dict(zip(driving, self._reader.library.matches(list(driving)), strict=True))
+        if new := list(driving - self._found.keys()):
+            self._found.update(zip(new, self._reader.library.matches(new), strict=True))
         for windows, own in zip(sites, by_site, strict=True):
             earlier: list[int] = []
             so_far: list[int] = []
@@ -43,7 +52,7 @@ class Weeks:
                 listed = self._listed(
                     hazards, praise, None if explained else evidence.DRIVING_NOTES
                 )
-                answer = self._verdict(window, hazards, praise, found) | {
+                answer = self._verdict(window, hazards, praise) | {
                     "site_control_share": evidence.control_share(graded, so_far),
                     "driving_notes": listed[: min(len(hazards), evidence.DRIVING_NOTES)],
                     "recurring": evidence.recurring(
@@ -74,9 +83,7 @@ class Weeks:
             for row in (hazards + praise)[:most]
         ]
 
-    def _verdict(
-        self, window: Window, hazards: list[int], praise: list[int], found: dict[str, list[Match]]
-    ) -> dict[str, Any]:
+    def _verdict(self, window: Window, hazards: list[int], praise: list[int]) -> dict[str, Any]:
         reader, notes, graded = self._reader, self._notes, self._notes.graded
         texts = [notes.texts[row] for row in window.rows]
         score = reader.calibration.score(reader.burden(notes, hazards))
@@ -87,8 +94,8 @@ class Weeks:
             floor = score if score >= levels.SCORE_CUTS[0] and not reader.is_first_format else 0
             score = max(reader.calibration.paper_score(nearest, len(texts)), floor)
         else:
-            driving = hazards[: evidence.DRIVING_NOTES]
-            by_note = [found[notes.texts[row]] for row in driving]
+            driving = evidence.searched(graded, hazards)
+            by_note = [self._found[notes.texts[row]] for row in driving]
             matches = evidence.merged_matches(by_note, graded.weights[driving].tolist())
         level = levels.level_of(round(score, 6)) if texts else levels.UNINSPECTED
         is_high = bool(graded.is_grave[hazards].any())
