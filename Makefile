@@ -63,5 +63,5 @@ bench: peers
 	$(BIN)/python -m benchmarks.serving $(if $(QUICK),--quick)
 
 bench-quality: peers
-	for name in learning automl graph narratives language_model grave_notes sites falls drift scale dashboard own_pieces; \
+	for name in learning automl graph narratives language_model grave_notes sites stored_notes forecast falls drift scale dashboard own_pieces; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done

@@ -45,14 +45,3 @@ class DatabaseActions:
         for item in items:
             item["form"] = self._models.get(name).predictor.label_form(item["answer"])
         return {"waiting": self.stores.served.count_waiting(name), "items": items, "log_days": days}
-
-    def windows(self, name: str, each_site: int) -> dict[str, Any]:
-        self.answer_log.flush()
-        predictor, found = (
-            self._models.get(name).predictor,
-            self.stores.served.periods(name, each_site),
-        )
-        windows = [
-            one["answer"] | {"record": one["record"], "version": one["version"]} for one in found
-        ]
-        return {"windows": sorted(windows, key=lambda one: predictor.period(one) or ())}

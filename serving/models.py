@@ -47,6 +47,9 @@ class ServedModels:
         """The version in shadow, whose answers no caller ever gets."""
         return self._candidates.get(name)
 
+    def all(self) -> list[Model]:
+        return list(self._models.values())
+
     def versions(self) -> dict[str, int]:
         return {name: model.version or 0 for name, model in self._models.items()}
 

@@ -84,7 +84,7 @@ class Bundle:
     def settings(self) -> ModelSettings:
         return model_settings(self.manifest.settings, f"{self.folder / MANIFEST}: settings")
 
-    @property
+    @cached_property
     def digest(self) -> str:
         return sha256((self.folder / MANIFEST).read_bytes()).hexdigest()
 

@@ -10,7 +10,7 @@ import httpx
 from siterisk.errors import SiteriskError
 from siterisk.operations import HasOperations, Operation
 from siterisk.tables.cells import to_text
-from siterisk.tables.frames import as_records, shaped_like
+from siterisk.tables.frames import as_records, is_frame, shaped_like
 
 
 class Client(HasOperations):
@@ -58,6 +58,10 @@ class Client(HasOperations):
             self._unconfirmed[call] = stem
             raise
 
+    def add_notes(self, model: str, records: Any, **options: Any) -> dict[str, Any]:
+        """Stores a site-risk model's notes. Sending one again stores nothing."""
+        return self._call("/notes", {"model": model, "records": _as_text(records), **options})
+
     def models(self) -> list[dict[str, Any]]:
         return self._call("/models")["models"]
 
@@ -66,6 +70,7 @@ class Client(HasOperations):
 
     def _ask(self, operation: Operation, /, model: str, records: Any = None, **options: Any) -> Any:
         records = [] if records is None and not operation.needs_records else records
+        options = {key: _as_text(one) if is_frame(one) else one for key, one in options.items()}
         rows, route = _as_text(records), f"/{operation.name}"
         is_whole = operation.is_ranked or not operation.needs_records
         size, answers, grouped = (

@@ -88,6 +88,11 @@ class Predictor(ABC):
         """What a label answers, where a case can have several that stand side by side."""
         return ""
 
+    @staticmethod
+    def identifying(record: dict[str, str], label: Any) -> dict[str, str]:
+        """The record with only what names the label's case, where it also holds more."""
+        return record
+
     def agrees(self, label: Any, own: Any) -> bool:
         return bool(label == own)
 

@@ -26,6 +26,7 @@ ColumnType = Literal["category", "number", "date"]
 Value = str | float | date | None
 Values = dict[str, list[Value]]
 T = TypeVar("T")
+_MONTH_DAYS = 27
 
 
 def _each(convert: Callable[[Any], T], cells: Sequence[Any]) -> list[T]:
@@ -88,6 +89,19 @@ class RecordField(BaseModel):
             raise table.fault(cells.index(cell), self.name, f"{quoted(cell)} {problem}")
 
         return _each(quantity, cells)
+
+    def parse_period(self, table: Table) -> list[Value]:
+        """Dates that belong to one period. The order learned in training must not scatter them."""
+        days, cells = self.parse(table), set(table.column(self.name))
+        if self.dates and not (table.dates or date_order(cells)):
+            other: DateOrder = "month-first" if self.dates == "day-first" else "day-first"
+            own, swapped = (
+                [day.toordinal() for cell in cells if (day := read_date(cell, order))] or [0]
+                for order in (self.dates, other)
+            )
+            if max(own) - min(own) > max(_MONTH_DAYS, 3 * (max(swapped) - min(swapped))):
+                return self.model_copy(update={"dates": None}).parse(table)  # which asks
+        return days
 
     def _plain_numbers(self, table: Table, cells: list[str]) -> list[Value] | None:
         """At once, where Python reads every cell as `read_number` would."""

@@ -10,8 +10,8 @@ from siterisk.tables.cells import DateOrder
 
 # PostgreSQL's text cannot hold a zero byte.
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
-# Marks for `Annotated`. A command takes such a list as A,B,C, and has no option for such a key.
-COMMA_SEPARATED, NO_OPTION = "comma-separated", "no option"
+# Marks for `Annotated`, which say how a command takes a key: as A,B,C, as a file, or not at all.
+COMMA_SEPARATED, FROM_FILE, NO_OPTION = "comma-separated", "from a file", "no option"
 
 
 class Section(BaseModel):

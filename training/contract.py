@@ -50,6 +50,7 @@ class ParsedData:
     table: Table  # the records
     labels: list[Any]  # None where a record has none
     aside: dict[str, Table] = field(default_factory=dict)  # learned from, and never scored
+    holdout: Mask | None = None  # where the kind chooses it, as by time
 
 
 @dataclass
@@ -157,7 +158,7 @@ class Trainer(ABC):
     def parse(self, table: Table, attached: Attached) -> ParsedData:
         """The file's roles and schema, its records and their labels."""
 
-    def verdict(self, label: Any, prediction: Any) -> Any:
+    def completed(self, label: Any, prediction: Any) -> Any:
         """What a stored label says, given the answer that its reviewer had before them."""
         return label
 

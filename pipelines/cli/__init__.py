@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from pipelines.cli import answers, backups, imports, keys, labels, models, services, stages
+from pipelines.cli import answers, backups, imports, keys, labels, models, notes, services, stages
 from pipelines.cli.shared import say
 from siterisk import __version__
 from siterisk.errors import SiteriskError, UnavailableError
@@ -53,6 +53,6 @@ def main() -> None:
         log.setLevel(logging.INFO)
 
 
-for _module in (answers, backups, imports, keys, labels, models, services, stages):
+for _module in (answers, backups, imports, keys, labels, models, notes, services, stages):
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from pipelines.cli.shared import printable
 from siterisk.predictor import Answer, Predictor
 from siterisk.tables.table import Table
 from siterisk.text.pages import render
@@ -53,30 +54,26 @@ def _cases(predictor: Predictor, table: Table, answers: list[Answer]) -> Iterato
         }
 
 
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
 def _coloured(text: str, strength: float) -> str:
     if abs(strength) < 0.1:
-        return _printable(text)
+        return printable(text)
     pale = 230 - int(130 * abs(strength))
     colour = (255, pale, pale) if strength > 0 else (pale, pale, 255)
-    return click.style(_printable(text), fg="black", bg=colour)
+    return click.style(printable(text), fg="black", bg=colour)
 
 
 def as_text(predictor: Predictor, table: Table, answers: list[Answer]) -> str:
     """The strongest words are also named, for where colours do not show."""
     blocks = []
     for case in _cases(predictor, table, answers):
-        lines = [click.style(_printable(case["headline"]), bold=True)]
+        lines = [click.style(printable(case["headline"]), bold=True)]
         if pieces := case["pieces"]:
             lines.append("".join(_coloured(*piece) for piece in pieces))
             top = [
                 word for word, strength in sorted(pieces, key=lambda one: -one[1]) if strength > 0.1
             ]
-            lines.append(f"Strongest: {_printable(' | '.join(top[:5])) or 'no single word'}")
-        blocks.append("\n  ".join([*lines, *map(_printable, case["lines"])]))
+            lines.append(f"Strongest: {printable(' | '.join(top[:5])) or 'no single word'}")
+        blocks.append("\n  ".join([*lines, *map(printable, case["lines"])]))
     return "\n\n".join(blocks)
 
 

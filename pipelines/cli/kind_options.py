@@ -2,9 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args, get_origin
 
 import click
+
+from pipelines.cli.shared import FILE
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -40,7 +43,7 @@ class KindCommand(click.Command):
 
 
 def options_of(section: "type[BaseModel]") -> Iterator[click.Option]:
-    from siterisk.settings import COMMA_SEPARATED, NO_OPTION
+    from siterisk.settings import COMMA_SEPARATED, FROM_FILE, NO_OPTION
 
     for name, field in section.model_fields.items():
         flag, form = name.replace("_", "-"), field.annotation
@@ -50,6 +53,8 @@ def options_of(section: "type[BaseModel]") -> Iterator[click.Option]:
             continue
         if COMMA_SEPARATED in field.metadata:
             shape = {"metavar": "A,B,…", "callback": _split}
+        elif FROM_FILE in field.metadata:
+            shape = {"type": FILE, "callback": _read}
         elif get_origin(form) is list:
             shape["multiple"] = True
         elif bool in types:
@@ -63,3 +68,9 @@ def _split(_context: click.Context, _option: click.Parameter, text: str | None) 
     return (
         [one.strip() for one in next(csv.reader([text], skipinitialspace=True))] if text else None
     )
+
+
+def _read(_context: click.Context, _option: click.Parameter, file: Path | None) -> Any:
+    from siterisk.tables.reading import read_table
+
+    return file and read_table(file)

@@ -30,6 +30,11 @@ def say(message: str) -> None:
     click.echo(message, err=True)
 
 
+def printable(text: str) -> str:
+    """A user's text must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def given(options: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in options.items() if value not in (None, ())}
 

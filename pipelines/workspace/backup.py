@@ -35,10 +35,12 @@ class Contents(BaseModel):
     models: dict[str, _Model]
     to_retrain: list[str]
     labels: int
+    notes: int = 0
 
     def __str__(self) -> str:
         versions = sum(len(model.versions) for model in self.models.values())
-        return f"{self.labels:,} labels and {versions:,} versions, as of {self.at}"
+        notes = f"{self.notes:,} notes, " if self.notes else ""
+        return f"{notes}{self.labels:,} labels and {versions:,} versions, as of {self.at}"
 
 
 def back_up(stores: Stores, file: Path) -> Contents:
@@ -50,7 +52,7 @@ def back_up(stores: Stores, file: Path) -> Contents:
         # The tables first: a version is registered before any row names it.
         open_runs, copy = queue.unfinished(), Database(Path(folder, _TABLES))
         with stores.database.snapshot() as source, copy.writing() as target:
-            labels = _copy_tables(source, target)["labels"]
+            counts = _copy_tables(source, target)
         open_runs += queue.unfinished()
         log, models = DecisionLog(copy), {}
         for name in log.models():
@@ -60,7 +62,13 @@ def back_up(stores: Stores, file: Path) -> Contents:
             models[name] = _Model(champion=champion, versions=versions)
         copy.engine.dispose()
         to_retrain = sorted({run["model"] for run in open_runs if run["action"] == "retrain"})
-        contents = Contents(at=now(), models=models, to_retrain=to_retrain, labels=labels)
+        contents = Contents(
+            at=now(),
+            models=models,
+            to_retrain=to_retrain,
+            labels=counts["labels"],
+            notes=counts["notes"],
+        )
         partial = Path(folder, "partial")
         partial.touch(0o600)  # it holds the records that experts labelled
         with ZipFile(partial, "w") as archive:

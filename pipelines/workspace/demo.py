@@ -65,4 +65,6 @@ def _ask(waiting: dict[str, Sample], url: str, opens_browser: bool) -> None:
             for sample in [waiting.pop(one["name"]) for one in served if one["name"] in waiting]:
                 notes = sample.attached.get("notes")
                 rows = Table(notes or sample.columns, 0).records()
-                client.predict(sample.name, rows if notes else rows[:_ASKED_ROWS])
+                client.predict(sample.name, rows[:: len(rows) // _ASKED_ROWS + 1])
+                if notes:
+                    client.add_notes(sample.name, rows)

@@ -68,7 +68,7 @@ export const chances = (entries, chosen) =>
 export function cautions(answer) {
   const reasons = answer.warnings.map((one) => `${capital(one)}.`);
   if (answer.unvalidated)
-    reasons.push("No experts' verdicts have shown yet that this model is right.");
+    reasons.push("No experts' labels have shown yet that this model is right.");
   if (!reasons.length && !answer.needs_review) return null;
   const title = answer.needs_review ? "Have an expert check this." : "Take care.";
   return element(
@@ -122,7 +122,7 @@ export function teacher(model) {
         const reply = await store();
         const next = reply.retraining
           ? link("#models", "The model is learning now.")
-          : `${count(reply.waiting, "verdict")} so far for its next lesson.`;
+          : `${count(reply.waiting, "label")} so far for its next lesson.`;
         return element("p.saved", {}, `Saved: ${words}. `, next);
       },
       { waiting: "Saving…" },
@@ -137,7 +137,7 @@ export function corrections(model, record, answer) {
   const choices = model.label_schema.enum.map((name) =>
     button(name, () => send(record, name, answer, name)),
   );
-  return [element("h3", {}, "Your verdict"), row(choices), outcome];
+  return [element("h3", {}, "Your label"), row(choices), outcome];
 }
 
 /** A file input. `then` gets the upload, and gives what to show. */

@@ -13,7 +13,7 @@ const SCORES = {
 
 export function scoreBars(scores) {
   const shown = Object.entries(SCORES).filter(([name]) => scores[name]);
-  if (!shown.length) return text("It has no scores yet, because those need experts' verdicts.");
+  if (!shown.length) return text("It has no scores yet, because those need experts' labels.");
   return shown.map(([name, [words, isShare]]) => {
     const { value, low, high, baseline } = scores[name];
     const write = isShare ? percent : (number) => number.toFixed(3);
@@ -30,7 +30,7 @@ export function scoreBars(scores) {
 
 const ACTIONS = {
   train: "Training",
-  retrain: "Learning from verdicts",
+  retrain: "Learning from labels",
   promote: "Putting a version in use",
   decline: "Declining a version",
   rollback: "Going back",

@@ -21,13 +21,13 @@ export function driftLines(drift) {
 }
 
 export function shadowLines({ answers, same, refused, labels, ...agreed }) {
-  const verdicts = count(labels, "new verdict");
+  const labels = count(labels, "new label");
   return [
     text("It runs unseen beside the version in use."),
     answers > 0 && bar(`The same answer, of ${count(answers, "answer")}`, same / answers),
     refused > 0 && text(`It could not answer ${count(refused, "record")}.`),
     labels > 0 && [
-      bar(`It agreed with experts, of ${verdicts}`, agreed.candidate_agreed / labels),
+      bar(`It agreed with experts, of ${labels}`, agreed.candidate_agreed / labels),
       bar("The version in use agreed with them", agreed.champion_agreed / labels),
     ],
   ];
@@ -38,7 +38,7 @@ export const withdrawnLine = ({ withdrawn_in_champion: held }) =>
   element(
     "div.caution",
     {},
-    `The version in use still holds ${count(held, "withdrawn verdict")}, until another replaces it.`,
+    `The version in use still holds ${count(held, "withdrawn label")}, until another replaces it.`,
   );
 
 export const liveAccuracy = (live) =>
@@ -50,5 +50,5 @@ export const liveAccuracy = (live) =>
 export const setAside = ({ labels_set_aside: parts }) =>
   parts.length > 0 && [
     text("Set aside, and not learned from:"),
-    list(parts.map((one) => `${count(one.labels, "verdict")}. ${one.reason}`)),
+    list(parts.map((one) => `${count(one.labels, "label")}. ${one.reason}`)),
   ];

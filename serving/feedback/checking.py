@@ -26,11 +26,10 @@ def checked_labels(predictor: Predictor, labels: list[Label]) -> list[NewLabel]:
             verdicts.append(predictor.check_label(given.label))
         except SiteriskError as error:
             raise RecordError(f"labels[{index}].label: {error}", index, "label") from None
-    keys, ids, answers = (
-        record_keys(schema, table),
-        schema.ids(table),
-        predictor.own_labels(table, verdicts),
-    )
+    records = table.records()
+    named = list(map(predictor.identifying, records, verdicts))
+    keys = record_keys(schema, table if named == records else predictor.table(named))
+    ids, answers = schema.ids(table), predictor.own_labels(table, verdicts)
     trained = np.isin(np.array(keys, np.uint64), predictor.bundle.trained_identities)
     return [
         NewLabel(
@@ -40,9 +39,14 @@ def checked_labels(predictor: Predictor, labels: list[Label]) -> list[NewLabel]:
             given.prediction_id,
             answers[at],
             predictor.agrees(verdicts[at], answers[at]),
-            case_of(keys[at], bool(ids[at]), given.prediction_id, by_content),
+            case_of(
+                keys[at],
+                bool(ids[at]),
+                given.prediction_id if named[at] is record else None,
+                by_content,
+            ),
             predictor.question(verdicts[at]),
             bool(trained[at] and (ids[at] or by_content)),
         )
-        for at, (record, given) in enumerate(zip(table.records(), labels, strict=True))
+        for at, (record, given) in enumerate(zip(records, labels, strict=True))
     ]

@@ -24,7 +24,8 @@ _LEAST_ROLE = {
     **dict.fromkeys(
         ["", "models", "metrics", "docs.json", "schema.json", "static_content"], "client"
     ),
-    **dict.fromkeys(["feedback", "uploads", "register", "review", "windows"], "expert"),
+    **dict.fromkeys(["feedback", "uploads", "register", "review"], "expert"),
+    **dict.fromkeys(["notes", "sites", "windows"], "expert"),
     **dict.fromkeys(["status", "report", "retraining", "GET jobs", "GET labels"], "expert"),
 }
 

@@ -4,7 +4,9 @@ from typing import Any
 
 from pydantic import Field
 
+from siterisk.runtime.limits import MAX_UPLOAD_ROWS
 from siterisk.settings import Name, Section
+from siterisk.store.jobs import Number
 from siterisk.tables.cells import DateOrder
 
 
@@ -43,6 +45,20 @@ class Sheet(Section):
     """The id of an uploaded spreadsheet of labels."""
     reviewer: Name | None = None
     """Who labelled the rows that name no one. By default, the caller."""
+
+
+class NewNotes(Section):
+    model: str
+    records: list[dict[str, Any]] = Field([], max_length=MAX_UPLOAD_ROWS, fail_fast=True)
+    """Each with `site`, `date`, `text` and, if it has one, its own `id`."""
+    upload: str | None = None
+    """The id of an uploaded table, in place of `records`."""
+    columns: dict[str, str] = {}
+    dates: DateOrder | None = None
+    confirm: bool = False
+    """Also store the rows that would be questioned."""
+    replace: Number | None = None
+    """An earlier upload of notes, to remove in the same step."""
 
 
 class SignIn(Section):

@@ -26,6 +26,7 @@ from siterisk.errors import (
 log = getLogger(__name__)
 POLICY = "content-security-policy"
 _OWN_HOST = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
+REPORT_POLICY = "sandbox allow-modals; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _SCRIPT = "SwaggerUIBundle({ url: 'docs.json', dom_id: '#api', validatorUrl: null })"
 _SCRIPT_HASH = b64encode(sha256(_SCRIPT.encode()).digest()).decode()
 # BentoML's own page loads a tracker from another host. This one takes only its copy of Swagger UI.

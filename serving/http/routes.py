@@ -15,8 +15,9 @@ from serving.http.access import COOKIE, UnknownCallerError
 from serving.http.api import Api, TooLargeError
 from serving.http.bodies import SignIn
 from serving.http.gateway import parse_body, read_body
-from serving.http.label_routes import as_excel, label_routes
-from serving.http.replies import POLICY, WrongTypeError, error_reply, plain_error
+from serving.http.label_routes import label_routes
+from serving.http.replies import POLICY, REPORT_POLICY, WrongTypeError, error_reply, plain_error
+from serving.http.route_parts import as_excel
 from siterisk.errors import NotFoundError
 from siterisk.runtime.limits import MAX_UPLOAD_BYTES
 from siterisk.runtime.results import answer_columns
@@ -25,7 +26,6 @@ from siterisk.store.uploads import Upload
 
 Reply = dict[str, Any]
 _DASHBOARD = Path(__file__).parents[1] / "dashboard"
-_REPORT_RULES = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 def other_routes(api: Api) -> FastAPI:
@@ -74,16 +74,15 @@ def other_routes(api: Api) -> FastAPI:
         return api.database.review(api.models.get(model).name, count)
 
     app.include_router(label_routes(api))
+    with suppress(ImportError):  # a bento without a database lacks its libraries
+        from serving.http.note_routes import note_routes
 
-    @app.get("/windows")
-    def windows(model: str, each_site: Annotated[int, Query(ge=1, le=104)] = 1) -> Reply:
-        """The latest windows that were served for each site."""
-        return api.database.windows(api.models.get(model).name, each_site)
+        app.include_router(note_routes(api))
 
     @app.get("/report")
     def report(model: str, version: int) -> Response:
         """A version's report, as a page."""
-        return FileResponse(api.workspace.report(model, version), headers={POLICY: _REPORT_RULES})
+        return FileResponse(api.workspace.report(model, version), headers={POLICY: REPORT_POLICY})
 
     @app.post("/uploads")
     async def upload(request: Request, given: Annotated[Upload, Query()]) -> Reply:

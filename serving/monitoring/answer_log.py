@@ -38,8 +38,8 @@ class Served:
         records = predictor.subjects(self.table, self.answers)
         for record, answer, is_drawn in zip(records, self.answers, sampled, strict=True):
             series, start, rows = predictor.period(answer) or (None, None, 1)
-            series, is_drawn = series and str(digest(series)), is_drawn and rows > 0
-            if series or is_drawn or answer["needs_review"]:
+            is_drawn &= rows > 0
+            if is_drawn or answer["needs_review"]:
                 key = record_key(record)
                 identified = predictor.content_is_identity or bool(
                     record.get(predictor.schema.id or "")
@@ -48,14 +48,12 @@ class Served:
                 subject = answer["id"] if is_drawn and not identified else key
                 yield {
                     "model": self.model.name,
-                    "subject": f"{series} {start}" if series else subject,
+                    "subject": f"{digest(series)} {start}" if series else subject,
                     "record_key": key,
                     "at": at,
                     "record": record,
                     **_answered(self.model, answer),
                     "rows": rows,
-                    "series": series,
-                    "period_start": start,
                     "identified": identified,
                     "sampled": is_drawn,
                 }
@@ -91,7 +89,7 @@ class AnswerLog:
                 policy = policies[one.model.name]
                 sampled = [self._random.random() < policy.sample_share for _ in one.answers]
                 is_wanted = any(sampled) or any(answer["needs_review"] for answer in one.answers)
-                if policy.log_days and (is_wanted or one.model.predictor.grouped):
+                if policy.log_days and is_wanted:
                     entries += one.entries(sampled)
             if entries:
                 self._stores.served.add(entries)

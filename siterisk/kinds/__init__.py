@@ -1,4 +1,4 @@
-"""The kinds: the five here, and any that an installed package names by an entry point."""
+"""The kinds: those here, and any that an installed package names by an entry point."""
 
 from dataclasses import dataclass, field
 from logging import getLogger
@@ -54,6 +54,12 @@ KINDS = {
         trainer="training.kinds.site_risk.trainer:SiteRiskTrainer",
         sample="training.kinds.site_risk.sample:simulated_sites",
         faults={1: "misses most grave hazards"},
+    ),
+    "site-forecast": Kind(
+        settings="siterisk.kinds.site_forecast.settings:ForecastSettings",
+        predictor="siterisk.kinds.site_forecast.predictor:ForecastPredictor",
+        trainer="training.kinds.site_forecast.trainer:ForecastTrainer",
+        sample="training.kinds.site_forecast.sample:simulated_log",
     ),
     "fall-risk": Kind(
         settings="siterisk.kinds.fall_risk.settings:FallRiskSettings",

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from siterisk.errors import ConflictError, SiteriskError
+from siterisk.notes.erasing import erase_labelled_notes
 from siterisk.predictor import Predictor, predictor_type
 from siterisk.registry import open_registry
 from siterisk.store.jobs import Choice
@@ -37,7 +38,11 @@ def rule(stores: Stores, action: str, choice: Choice) -> int:
     ruling = Ruling(name, action, choice.who, reason, choice.reviewer)
     if action == ERASE:
         by_content = predictor_type(registry.required_champion(name).kind).content_is_identity
+        erased = (
+            [one for one in labels.with_records(name) if one["id"] in ids] if by_content else []
+        )
         count = sum(labels.erase(ruling, one, by_content) for one in ids)
+        count += erase_labelled_notes(stores, ruling, erased)
     elif action == RETRACT:
         count = labels.retract(ruling, ids)
     elif action == SET_ASIDE:
@@ -72,8 +77,8 @@ def overview(
                 labels=1,
                 others=len(own),
                 with_others=sum(own),
-                unseen=is_unseen,
-                with_model=is_unseen and bool(one["agreement"]),
+                unseen=int(is_unseen),
+                with_model=int(is_unseen and bool(one["agreement"])),
             )
             aside[one["reviewer"]].update([one["aside_reason"]] if one["aside"] else [])
         if is_disputed and reviewer in (None, *(one["reviewer"] for one in labels)):

@@ -87,17 +87,17 @@ class Version:
     def report(self) -> Path:
         return self.part("report") / "report.html"
 
-    @property
-    def kind(self) -> str:
-        return json.loads((self.bundle / "manifest.json").read_bytes())["settings"]["kind"]
-
     @cached_property
+    def kind(self) -> str:
+        """From its lineage, so that no bundle is downloaded. Empty if its files are lost."""
+        lineage = Workspace(self.part("lineage"))
+        return read_entries(lineage)[self.name]["kind"] if lineage.params.exists() else ""
+
+    @property
     def outdated(self) -> str | None:
-        """From its lineage, so that no bundle is downloaded."""
-        if self.lineage.bundle_format == FORMAT_VERSION:
+        if self.lineage.bundle_format == FORMAT_VERSION or not self.kind:
             return None
-        kind = read_entries(Workspace(self.part("lineage"))).get(self.name, {}).get("kind")
-        return kind and outdated(kind, self.lineage.bundle_format, self.name)
+        return outdated(self.kind, self.lineage.bundle_format, self.name)
 
     @cached_property
     def label_ids(self) -> set[int]:

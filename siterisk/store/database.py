@@ -1,11 +1,11 @@
 """The connection to the database: the workspace's SQLite file, or PostgreSQL."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from pydantic_core import to_json
@@ -15,6 +15,7 @@ from siterisk.errors import SiteriskError, UnavailableError
 from siterisk.store.tables import REVISION
 
 # Cut off from the server, we give a lock up in 10 s. The server frees it only after 40.
+T = TypeVar("T")
 POSTGRES_OPTIONS = {
     "connect_timeout": 5,
     "tcp_user_timeout": 10_000,
@@ -34,6 +35,25 @@ def lock_number(name: str) -> sa.ColumnElement[int]:
 def insert_into(table: sa.Table, connection: sa.Connection) -> postgresql.Insert | sqlite.Insert:
     """An insert that can say what to do on a conflict."""
     return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
+
+
+def in_parts(values: Iterable[T]) -> Iterator[Sequence[T]]:
+    """A statement takes only so many values."""
+    values = list(values)
+    return (values[at : at + 5_000] for at in range(0, len(values), 5_000))
+
+
+def among(
+    connection: sa.Connection,
+    query: sa.Select[*tuple[Any, ...]],
+    column: sa.Column[Any],
+    values: Iterable[Any],
+) -> list[dict[str, Any]]:
+    return [
+        dict(row)
+        for part in in_parts(set(values))
+        for row in connection.execute(query.where(column.in_(part))).mappings()
+    ]
 
 
 @contextmanager

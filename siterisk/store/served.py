@@ -1,12 +1,13 @@
-"""The log of served answers: those that need review, a random sample, and those about periods."""
+"""The log of served answers: those that need review, and a random sample."""
 
 import json
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import sqlalchemy as sa
 
-from siterisk.store.database import Database, insert_into, now
+from siterisk.store.database import Database, in_parts, insert_into, now
 from siterisk.store.tables import labels, served
 from siterisk.tables.identity import digest
 
@@ -87,6 +88,12 @@ class ServedLog:
         surplus = own.order_by(served.c.at.desc()).offset(MOST_ENTRIES)
         self._delete(model, (served.c.at <= oldest) | served.c.subject.in_(surplus))
 
+    def forget(self, model: str, holds: Callable[[dict[str, str]], bool]) -> None:
+        """Deletes the answers whose records hold something."""
+        rows = self._database.rows(sa.select(*served.c["subject", "record"]).filter_by(model=model))
+        for part in in_parts({row["subject"] for row in rows if holds(row["record"])}):
+            self._delete(model, served.c.subject.in_(part))
+
     def models(self) -> list[str]:
         return [row["model"] for row in self._database.rows(sa.select(served.c.model).distinct())]
 
@@ -121,14 +128,3 @@ class ServedLog:
                 own = served.update().filter_by(model=model).where(served.c.subject.in_(shown))
                 connection.execute(own.values(shown=True))
         return [{name: one[name] for name in one if name != "subject"} for one in items]
-
-    def periods(self, model: str, each_series: int) -> list[dict[str, Any]]:
-        """The latest of each series, oldest first."""
-        place = sa.func.row_number().over(
-            partition_by=served.c.series, order_by=served.c.period_start.desc()
-        )
-        own = (served.c.model == model) & served.c.series.is_not(None)
-        ranked = sa.select(served.c.subject, place.label("place")).where(own).subquery()
-        latest = sa.select(ranked.c.subject).where(ranked.c.place <= each_series)
-        query = sa.select(*_SHOWN).where(own, served.c.subject.in_(latest))
-        return self._database.rows(query.order_by(served.c.series, served.c.period_start))

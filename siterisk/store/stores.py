@@ -12,6 +12,9 @@ from siterisk.store.labels.rulings import Rulings
 from siterisk.store.labels.taken import TakenLabels
 from siterisk.store.locks import advisory_lock
 from siterisk.store.monitor_counts import MonitorCounts
+from siterisk.store.notes.records import NoteRecords
+from siterisk.store.notes.sites import Sites
+from siterisk.store.notes.uploads import NoteUploads
 from siterisk.store.served import ServedLog
 from siterisk.store.uploads import Uploads
 from siterisk.workspace import Workspace, patiently
@@ -31,6 +34,9 @@ class Stores:
         self.policies = Policies(self.database)
         self.keys = Keys(self.database)
         self.served = ServedLog(self.database)
+        self.notes = NoteRecords(self.database)
+        self.note_uploads = NoteUploads(self.database)
+        self.sites = Sites(self.database)
         self.uploads = Uploads(self.database)
         self.monitor_counts = MonitorCounts(self.database)
 

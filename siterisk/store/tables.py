@@ -130,8 +130,6 @@ served = sa.Table(
     sa.Column("record", sa.JSON, nullable=False),
     sa.Column("answer", sa.JSON, nullable=False),
     sa.Column("doubt", sa.Float),  # empty unless it needs review
-    sa.Column("series", sa.Text),  # a hash, where the answer is about a period
-    sa.Column("period_start", sa.Text),
     sa.Column("rows", sa.Integer, nullable=False),  # that the answer rests on
     _flag("identified"),  # its record says which case it is
     _flag("sampled"),
@@ -154,6 +152,54 @@ tallies = sa.Table(
     sa.Column("subject", sa.Text, primary_key=True),
     sa.Column("tally", sa.JSON, nullable=False),
 )
+notes = sa.Table(
+    "notes",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("model", sa.Text, nullable=False),
+    # Of the site, day and text with which it came. It outlasts a correction or an erasure, so that
+    # an old file sent again undoes neither.
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    _text("own_id"),
+    sa.Column("site", sa.Text, nullable=False),  # a key of `sites`
+    sa.Column("day", sa.Text, nullable=False),
+    sa.Column("latest_day", sa.Text),  # where only its week is known
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("upload", sa.Integer, nullable=False),  # the latest that held it
+    _flag("erased"),
+    _flag("superseded"),  # by a later note with its own id
+    _flag("repeated"),  # another note has its site, day and text
+    _text("graded_by"),  # the digest of the bundle that gave the next two
+    sa.Column("grade", sa.JSON),
+    sa.Column("control", sa.Integer),  # 1 in place, -1 missing, 0 not told
+    sa.Index("notes_by_day", "model", "day"),
+    sa.Index("notes_by_fingerprint", "model", "fingerprint"),
+    sa.Index("notes_by_own_id", "model", "own_id"),
+    sqlite_autoincrement=True,
+)
+note_uploads = sa.Table(
+    "note_uploads",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("model", sa.Text, nullable=False, index=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("who", sa.Text, nullable=False),
+    sa.Column("at", sa.Text, nullable=False),
+    sa.Column("notes", sa.Integer, nullable=False),
+    sa.Column("runs", sa.JSON, nullable=False),  # its notes' ids in order, as [first, last] pairs
+    sqlite_autoincrement=True,
+)
+sites = sa.Table(
+    "sites",
+    metadata,
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),  # the spelling with which notes come
+    sa.Column("name", sa.Text, nullable=False),  # keys that share one are one site
+    _flag("closed"),
+)
 
 # What a backup holds. The rest expires by itself.
-LASTING = (labels, retractions, label_counts, rulings, intakes, decisions, policies, api_keys)
+LASTING = (
+    *(labels, retractions, label_counts, rulings, intakes, decisions, policies, api_keys),
+    *(notes, note_uploads, sites),
+)

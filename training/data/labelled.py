@@ -50,7 +50,7 @@ def settled_cases(trainer: Trainer, data: DataSet, labels: list[dict[str, Any]])
     read, unusable = cache(lambda text: _read_record(schema, json.loads(text))), 0
     for label in labels:
         found = read(json.dumps(label["record"]))
-        verdict = trainer.verdict(label["label"], label.get("prediction"))
+        verdict = trainer.completed(label["label"], label.get("prediction"))
         if found is None or trainer.settle(data, [verdict]) is None:
             unusable += 1
             continue
@@ -58,8 +58,12 @@ def settled_cases(trainer: Trainer, data: DataSet, labels: list[dict[str, Any]])
         (key, record), question = found, predictor.question(verdict)
         has_id = bool(schema.id and record[schema.id])
         is_content = label.get("case", BY_CONTENT).startswith(BY_CONTENT)
+        named = predictor.identifying(record, verdict)
         case = cases.setdefault(
-            (key if has_id or is_content else label["case"], question),
+            (
+                (key if named is record else str(named)) if has_id or is_content else label["case"],
+                question,
+            ),
             Case(
                 key, record, question, has_id, is_content, label.get("batch"), label.get("copy", 0)
             ),

@@ -160,7 +160,9 @@ def prepare(
     identities = row_identities(schema, cleaned)
     sides = side_keys(schema, cleaned, identities)
     holdout = in_holdout(sides, roles.holdout)
-    if not trainer.needs_labels:
+    if found.holdout is not None:
+        holdout = found.holdout
+    elif not trainer.needs_labels:
         holdout &= holdout.sum() >= FEWEST_USEFUL_HOLDOUT_ROWS
     elif min(holdout.sum(), len(set(sides[~holdout])) // 2) < FEWEST_HOLDOUT_ROWS:
         raise SiteriskError(

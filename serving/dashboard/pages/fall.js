@@ -69,7 +69,7 @@ async function statistics(model) {
   const { factors, weights } = model.details;
   return [
     text(
-      `It has learned from ${count(model.trained_on.ratings, "rated scenario")}. Experts have given ${count(own.labels, "verdict")} here, and agreed in ${agreed}.`,
+      `It has learned from ${count(model.trained_on.ratings, "rated scenario")}. Experts have given ${count(own.labels, "label")} here, and agreed in ${agreed}.`,
     ),
     scoreBars(own.versions.find((one) => one.version === model.version).scores),
     more(
@@ -188,7 +188,7 @@ export const fall = (page) =>
             {},
             card("The model's answer", panel),
             card(
-              "Your verdict",
+              "Your label",
               button("I agree", agree, { class: "main" }),
               more("Correct it", rating.nodes, button("Save my correction", correct)),
               outcome,

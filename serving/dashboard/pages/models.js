@@ -31,7 +31,7 @@ const STATES = {
 function lineage({ data_hash, label_count, parent_version, commit }) {
   const parts = [
     `data ${data_hash.slice(0, 8)}`,
-    count(label_count, "verdict"),
+    count(label_count, "label"),
     parent_version && `version ${parent_version}`,
     commit && `commit ${commit.slice(0, 8)}`,
   ];
@@ -101,7 +101,7 @@ function modelCard(model, act) {
   const weeks = model.agreement
     .slice(-8)
     .map((one) =>
-      bar(`From ${day(one.week, null)}, ${count(one.labels, "verdict")}`, one.agreed / one.labels),
+      bar(`From ${day(one.week, null)}, ${count(one.labels, "label")}`, one.agreed / one.labels),
     );
   return columns(
     element(
@@ -125,13 +125,13 @@ function modelCard(model, act) {
       driftLines(model.drift),
       element("h3", {}, "How often experts agreed"),
       liveAccuracy(model.live_accuracy),
-      weeks.length ? weeks : text("No expert has given a verdict yet."),
+      weeks.length ? weeks : text("No expert has given a label yet."),
       text(
-        `${count(model.labels_waiting, "new verdict")}. It learns again at ${model.policy.retrain_after}.`,
+        `${count(model.labels_waiting, "new label")}. It learns again at ${model.policy.retrain_after}.`,
       ),
       setAside(model),
       model.champion
-        ? button("Learn from the verdicts now", () => act("retrain"))
+        ? button("Learn from the labels now", () => act("retrain"))
         : button("Train it", () => act("train")),
     ),
   );

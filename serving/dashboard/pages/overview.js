@@ -5,49 +5,40 @@ import { isOpen, jobLine } from "../progress.js";
 import { hasDrifted } from "../watching.js";
 import { controls } from "./week.js";
 
+function siteLine(ranking, one) {
+  const query = new URLSearchParams({ model: ranking.model, site: one.site });
+  const name = link(`#sites?${query}`, one.site);
+  if (one.quiet) {
+    const last = text(`Its last note is from ${day(one.last_note)}.`);
+    return element("div.site", {}, element("h3", {}, name, badge("uninspected")), last);
+  }
+  const week = [one.running_week, one.last_week].find((own) => own?.risk_score === one.score);
+  return element(
+    "div.site",
+    {},
+    element("h3", {}, name, badge(week.risk_level)),
+    bar(count(week.hazard_count, "hazard"), one.score, one.score.toFixed(2)),
+    text(
+      week.action,
+      small(week === one.running_week ? " In the running week." : " In the last full week."),
+      week.needs_review && small(" An expert should check it."),
+      ranking.unvalidated && small(" The model is unvalidated."),
+    ),
+    one.control_share !== null && text(small(controls(one.control_share))),
+    week.gravest_note && small(`“${week.gravest_note}”`),
+  );
+}
+
 async function sitesByRisk(served) {
   const watching = served.filter((model) => model.operations.includes("match"));
-  const found = await Promise.all(watching.map((model) => get("windows", { model: model.name })));
-  const weeks = found.flatMap(({ windows }, at) =>
-    windows.map((one) => ({ ...one, model: watching[at].name })),
-  );
-  if (!weeks.length)
-    return empty("No inspection notes have been read yet.", link("#sites", "Upload notes"));
-  // A site whose notes stop before the others' is unknown this week, whatever it once scored.
-  const latest = weeks
-    .map((one) => one.window_start)
-    .toSorted()
-    .at(-1);
-  const score = (one) => (one.window_end >= latest ? (one.risk_score ?? -1) : -2);
-  const lines = weeks
-    .toSorted((a, b) => score(b) - score(a))
-    .map((one) => {
-      const name = link(
-        `#sites?${new URLSearchParams({ model: one.model, site: one.site })}`,
-        one.site,
-      );
-      if (score(one) < 0) {
-        const last = one.note_count
-          ? `Its last notes are from the week of ${day(one.window_start)}.`
-          : one.action;
-        return element("div.site", {}, element("h3", {}, name, badge("uninspected")), text(last));
-      }
-      return element(
-        "div.site",
-        {},
-        element("h3", {}, name, badge(one.risk_level)),
-        bar(count(one.hazard_count, "hazard"), one.risk_score, one.risk_score.toFixed(2)),
-        text(
-          one.action,
-          one.needs_review && small(" An expert should check this week."),
-          one.partial && small(" The week is not complete."),
-          one.unvalidated && small(" The model is unvalidated."),
-        ),
-        controls(one) && text(small(controls(one))),
-        one.driving_notes[0] && small(`“${one.driving_notes[0].text}”`),
-      );
-    });
-  return [text(`The latest week with notes starts on ${day(latest)}.`), lines];
+  const found = await Promise.all(watching.map((model) => get("sites", { model: model.name })));
+  const shown = found.filter((ranking) => ranking.sites.length);
+  if (!shown.length)
+    return empty("No inspection notes are stored yet.", link("#sites", "Upload notes"));
+  return shown.map((ranking) => [
+    text(`The running week starts on ${day(ranking.running_week)}.`),
+    ranking.sites.map((one) => siteLine(ranking, one)),
+  ]);
 }
 
 function waiting(models) {
@@ -76,7 +67,7 @@ function states(models, served, jobs) {
         isUnvalidated && "It is unvalidated. ",
         model.outdated && `${model.outdated}. `,
         hasDrifted(model.drift) && "What it is asked has drifted from its training data. ",
-        model.withdrawn_in_champion > 0 && "It still holds withdrawn verdicts. ",
+        model.withdrawn_in_champion > 0 && "It still holds withdrawn labels. ",
         approval && "A newer one waits for approval.",
       ),
       jobs.filter((job) => job.model === model.name && isOpen(job)).map((job) => jobLine(job)),

@@ -47,10 +47,10 @@ async function queue(model, signal) {
   const done = [];
   let keys = {};
 
-  async function label(item, words, verdict) {
+  async function label(item, words, chosen) {
     keys = {};
     try {
-      await labelling(model, item.record, verdict, item.answer)();
+      await labelling(model, item.record, chosen, item.answer)();
       done.push(items.shift());
       waiting -= 1;
       fill(status, element("p.saved", {}, `Saved: ${words}.`));
@@ -68,7 +68,7 @@ async function queue(model, signal) {
     waiting += 1;
     fill(
       status,
-      element("div.caution", {}, "Choose again. Your earlier verdict stands until you do."),
+      element("div.caution", {}, "Choose again. Your earlier label stands until you do."),
     );
     show();
   }
@@ -97,8 +97,8 @@ async function queue(model, signal) {
       return fill(body, card(null, empty(words, back)));
     }
     const [said, choices] = question(item);
-    const buttons = choices.map(([words, verdict], at) =>
-      keyed(at < 9 && `${at + 1}`, words, () => label(item, words, verdict())),
+    const buttons = choices.map(([words, chosen], at) =>
+      keyed(at < 9 && `${at + 1}`, words, () => label(item, words, chosen())),
     );
     fill(
       body,
@@ -113,7 +113,7 @@ async function queue(model, signal) {
           `The model said: ${item.answer.prediction}`,
           said,
           item.answer.warnings.length > 0 && cautions(item.answer),
-          element("h3", {}, "Your verdict"),
+          element("h3", {}, "Your label"),
           row(buttons),
           row(keyed("s", "Skip", skip), back),
         ),

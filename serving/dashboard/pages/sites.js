@@ -1,37 +1,72 @@
-import { address, get, post } from "../api.js";
-import { button, card, element, field, fill, form, link, load } from "../dom.js";
-import { row, select, small, table, text } from "../dom.js";
-import { SHAPES, badge, capital, count, day, empty, stepOf, uploader, withModel } from "../parts.js";
+import { address, get } from "../api.js";
+import { button, card, element, link, load, more, row, small, table, text } from "../dom.js";
+import { SHAPES, badge, day, empty, stepOf, withModel } from "../parts.js";
+import { noteUploader, uploads } from "./note-uploads.js";
 import { LEVELS, weekCard } from "./week.js";
 
 const SHOWN_WEEKS = 52;
-const NEEDED = { site: "Site", date: "Date", text: "Note" };
+const chance = (share) => `${(100 * share).toFixed(1)}%`;
 
-function heatMap(model, windows, firstSite) {
-  if (!windows.length)
-    return card(null, empty("Upload inspection notes to see each site's weeks."));
-  const starts = [...new Set(windows.map((one) => one.window_start))]
-    .toSorted()
-    .slice(-SHOWN_WEEKS);
-  const bySite = Map.groupBy(windows, (one) => one.site);
+const level = (week) => [
+  badge(week?.risk_level ?? "uninspected"),
+  week?.needs_review && small(" check"),
+];
+
+function forecast({ probability, past }) {
+  const rows = past.map((one) => [day(one.week_start), chance(one.probability), one.accidents]);
+  const header = ["Week of", "Forecast", "Accidents"];
+  return rows.length ? more(chance(probability), table(header, rows)) : chance(probability);
+}
+
+function ranks(model, ranking) {
+  const foreseen = ranking.sites.find((one) => one.forecast)?.forecast;
+  const moved = (by) => (by ? small(` ${by > 0 ? "up" : "down"} ${Math.abs(by)}`) : null);
+  const report = (query) => address("sites/report", { model: model.name, ...query });
+  const rows = ranking.sites.map((one) => [
+    [one.rank ?? "", moved(one.rank_change)],
+    link(report({ site: one.site }), one.site, { target: "_blank" }),
+    level(one.last_week),
+    level(one.running_week),
+    one.quiet ? `Quiet since ${day(one.last_note)}` : (one.trend ?? ""),
+    ...(foreseen ? [one.forecast ? forecast(one.forecast) : ""] : []),
+  ]);
+  const header = ["Rank", "Site", `Week of ${day(ranking.last_week, null)}`, "Running week", "Trend"];
+  if (foreseen) header.push(`Chance of an accident, week of ${day(foreseen.week_start)}`);
+  return card(
+    `Sites by risk, as of ${day(ranking.as_of)}`,
+    ranking.outdated && element("div.caution", {}, `${ranking.outdated}.`),
+    table(header, rows),
+    row(
+      link(report({}), "Weekly report", { target: "_blank" }),
+      link(report({ format: "xlsx" }), "In Excel", { download: true }),
+    ),
+    ranking.closed.length > 0 && text(small(`Closed: ${ranking.closed.join(", ")}.`)),
+  );
+}
+
+function heatMap(model, ranking, firstSite) {
+  const every = ranking.sites.flatMap((one) => one.weeks);
+  const starts = [...new Set(every.map((one) => one.window_start))].toSorted();
   const detail = element(
     "div",
     { tabindex: -1 },
     card(null, empty("Choose a week to see its notes.")),
   );
   const buttons = new Map();
-  const open = (week) => {
+  const open = (site, week) => {
     buttons.forEach((node, own) => node.setAttribute("aria-pressed", own === week));
-    fill(detail, weekCard(model, week));
+    load(detail, async () =>
+      week.note_count
+        ? weekCard(model, await get("sites/week", { model: model.name, site, day: week.window_start }))
+        : card(null, empty("That week has no notes, so nothing is known of it.")),
+    );
   };
-  const cell = (week) => {
+  const cell = (site, week) => {
     if (!week) return element("td");
-    const [step, words] = [
-      stepOf(week.risk_level),
-      `${week.site}, week of ${day(week.window_start)}: ${week.risk_level}`,
-    ];
+    const step = stepOf(week.risk_level);
+    const words = `${site}, week of ${day(week.window_start)}: ${week.risk_level}`;
     const choose = () => {
-      open(week);
+      open(site, week);
       detail.focus();
     };
     buttons.set(
@@ -40,13 +75,18 @@ function heatMap(model, windows, firstSite) {
     );
     return element("td", {}, buttons.get(week));
   };
-  const sorted = [...bySite].toSorted(([a], [b]) => a.localeCompare(b));
-  const lines = sorted.map(([site, weeks]) =>
+  const sorted = ranking.sites.toSorted((a, b) => a.site.localeCompare(b.site));
+  const lines = sorted.map(({ site, weeks }) =>
     element(
       "tr",
       {},
       element("th", { scope: "row" }, site),
-      starts.map((start) => cell(weeks.find((one) => one.window_start === start))),
+      starts.map((start) =>
+        cell(
+          site,
+          weeks.find((one) => one.window_start === start),
+        ),
+      ),
     ),
   );
   const head = element(
@@ -55,72 +95,12 @@ function heatMap(model, windows, firstSite) {
     element("td"),
     starts.map((start) => element("th", { scope: "col" }, day(start, null))),
   );
-  if (bySite.has(firstSite)) open(bySite.get(firstSite).at(-1));
+  const noted = sorted.find((one) => one.site === firstSite)?.weeks.findLast((one) => one.note_count);
+  if (noted) open(firstSite, noted);
   const map = element("div.scroll.from-the-end", {}, element("table.heat", {}, head, lines));
-  const key = row([...LEVELS, "uninspected"].map((level) => badge(level)));
-  return [
-    card(
-      `Each site's weeks, to ${day(starts.at(-1))}`,
-      map,
-      key,
-      small("A level says how grave the week's notes are. It is no forecast."),
-    ),
-    detail,
-  ];
-}
-
-async function answered(model, upload, columns) {
-  const { predictions } = await post("explain", { model: model.name, upload: upload.id, columns });
-  const windows = predictions.map((one) => {
-    const notes = one.explanation.notes.map((note) => note.text.replace(/\s+/g, " "));
-    return { ...one, record: { site: one.site, date: one.window_start, text: notes.join("\n") } };
-  });
-  return heatMap(model, windows);
-}
-
-async function ranked(model, upload, column) {
-  const asked = { model: model.name, upload: upload.id };
-  const { predictions } = await post("assess", { ...asked, columns: { text: column } });
-  const grave = predictions.filter((one) => one.prediction === "red");
-  const flagged = predictions.filter((one) => one.needs_review);
-  const byEnergy = [...Map.groupBy(grave, (one) => one.energy ?? "not known")]
-    .map(([energy, own]) => [capital(energy), own.length])
-    .toSorted((a, b) => b[1] - a[1]);
-  return card(
-    "Notes without a site or date",
-    text(
-      `${count(predictions.length, "note")}: ${grave.length} grave, ${flagged.length} to review. `,
-      link(address("register", { ...asked, text: column }), "Download them, gravest first", {
-        download: true,
-      }),
-    ),
-    grave.length > 0 && table(["Energy", "Grave notes"], byEnergy),
-  );
-}
-
-/** Asks which column is which, unless their names tell. */
-function fromUpload(model, upload, result) {
-  const names = upload.columns.map((one) => one.name);
-  const find = (name) => names.find((one) => one.toLowerCase() === name);
-  if (Object.keys(NEEDED).every(find)) return answered(model, upload, {});
-  const choices = Object.keys(NEEDED).map((name) => [
-    name,
-    name === "text"
-      ? select([["", "Choose…"], ...names], { required: true }, find(name))
-      : select([["", "None: rank the notes"], ...names], {}, find(name)),
-  ]);
-  const columns = () => Object.fromEntries(choices.map(([name, one]) => [name, one.value]));
-  const read = (own) =>
-    own.site && own.date ? answered(model, upload, own) : ranked(model, upload, own.text);
-  const submit = () => load(result, () => read(columns()), { waiting: "Reading the notes…" });
-  return card(
-    "Which column is which?",
-    form(
-      submit,
-      row(choices.map(([name, one]) => field(capital(NEEDED[name]), one))),
-      element("button.main", {}, "Read the notes"),
-    ),
-  );
+  const key = row([...LEVELS, "uninspected"].map((one) => badge(one)));
+  const note = small("A level says how grave the week's notes are. It is no forecast.");
+  return [card("Each site's weeks", map, key, note), detail];
 }
 
 export const sites = (page) =>
@@ -129,18 +109,18 @@ export const sites = (page) =>
     (model) => model.operations.includes("match"),
     "site-risk model",
     (model) => {
-      const result = element("div");
-      load(result, async () => {
-        const { windows } = await get("windows", { model: model.name, each_site: SHOWN_WEEKS });
-        return heatMap(model, windows, page.query.get("site"));
-      });
-      const hint = "Each row is a note, with its site and date. Include all of a week's notes.";
-      return [
-        card(
-          null,
-          uploader("Inspection notes", hint, result, (upload) => fromUpload(model, upload, result)),
-        ),
-        result,
-      ];
+      const shown = element("div");
+      const show = () =>
+        load(shown, async () => {
+          const ranking = await get("sites", { model: model.name, weeks: SHOWN_WEEKS });
+          return [
+            ranking.sites.length
+              ? [ranks(model, ranking), heatMap(model, ranking, page.query.get("site"))]
+              : card(null, empty("Upload inspection notes to see each site's weeks.")),
+            await uploads(model, show),
+          ];
+        });
+      show();
+      return [noteUploader(model, show), shown];
     },
   );

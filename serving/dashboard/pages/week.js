@@ -1,4 +1,4 @@
-// One site's week: its notes, the accidents that they resemble, and the expert's verdicts on both.
+// One site's week: its notes, the accidents that they resemble, and the expert's labels on both.
 import { post } from "../api.js";
 import { button, card, element, fill, list, load, more, row, small, text } from "../dom.js";
 import { badge, capital, cautions, columns, count, day, percent, teacher } from "../parts.js";
@@ -7,16 +7,21 @@ export const LEVELS = ["low", "moderate", "high", "extremely high"];
 const GRADES = { green: "Praise", amber: "Hazard", red: "Grave hazard" };
 const NOTES_AT_ONCE = 15;
 
-/** Absent from answers that an earlier release logged, and null where no note tells. */
-export const controls = (week) =>
-  typeof week.site_control_share === "number" &&
-  `Controls were in place in ${percent(week.site_control_share)} of the site's high-energy notes.`;
+export const controls = (share) =>
+  `Controls were in place in ${percent(share)} of the site's high-energy notes.`;
+
+/** Who has said what of the week, or of one of its notes. */
+function said(week, note) {
+  const own = week.labels.filter((one) => one.note === note && !one.label.accident);
+  const words = ({ label }) => label.level ?? GRADES[label.grade].toLowerCase();
+  return own.length > 0 && text(small(own.map((one) => `${one.reviewer}: ${words(one)}`).join(" · ")));
+}
 
 const energy = (answer) =>
   answer.energy && `${capital(answer.energy)}${answer.control ? `, control ${answer.control}` : ""}`;
 
 /** `choices` holds each button's words and label. */
-function verdicts(model, record, title, choices) {
+function labelButtons(model, record, title, choices) {
   const [outcome, send] = teacher(model);
   const buttons = choices.map(([words, label]) =>
     button(words, () => send(record, label, null, words.toLowerCase())),
@@ -47,9 +52,9 @@ function accidents(answer, mark = () => null) {
   return [items.slice(0, 3), items.length > 3 && more(`${items.length - 3} more`, items.slice(3))];
 }
 
-function note(model, record, answer) {
+function note(model, week, record, answer) {
   const mark = (one) =>
-    verdicts(
+    labelButtons(
       model,
       record,
       "Is it relevant?",
@@ -62,8 +67,9 @@ function note(model, record, answer) {
     "div.item",
     {},
     text(badge(answer.prediction, GRADES[answer.prediction]), " ", record.text),
-    answer.energy && small(energy(answer)),
-    verdicts(
+    small([day(record.date, null), energy(answer)].filter(Boolean).join(" · ")),
+    said(week, record.text.replace(/\s+/g, " ")),
+    labelButtons(
       model,
       record,
       "Your grade",
@@ -73,14 +79,9 @@ function note(model, record, answer) {
   );
 }
 
-/** The driving notes first, then the others, a few at a time. */
+/** The gravest first, a few at a time. */
 function notes(model, week) {
-  const lines = week.record.text.split("\n").filter(Boolean);
-  const driving = week.driving_notes.map((one) => one.text.replace(/\s+/g, " "));
-  const records = [...new Set([...driving, ...lines])].map((line) => ({
-    ...week.record,
-    text: line,
-  }));
+  const records = week.notes.map(({ date, text }) => ({ site: week.site, date, text }));
   const from = (start) => {
     const [place, own] = [element("div"), records.slice(start, start + NOTES_AT_ONCE)];
     load(place, async () => {
@@ -88,7 +89,7 @@ function notes(model, week) {
       const rest = element("div");
       if (records.length > start + NOTES_AT_ONCE)
         rest.append(button("More notes", () => fill(rest, from(start + NOTES_AT_ONCE))));
-      return [own.map((record, at) => note(model, record, predictions[at])), rest];
+      return [own.map((record, at) => note(model, week, record, predictions[at])), rest];
     });
     return place;
   };
@@ -98,7 +99,6 @@ function notes(model, week) {
 export function weekCard(model, week) {
   const title = `${week.site}, ${day(week.window_start, null)} to ${day(week.window_end)}`;
   const headline = text(badge(week.risk_level), " ", element("b", {}, week.action));
-  if (!week.note_count) return card(title, headline);
   const recurring = week.recurring.map(
     (one) => `${one.text} (on ${one.days} days since ${day(one.since, null)})`,
   );
@@ -110,10 +110,11 @@ export function weekCard(model, week) {
       week.partial && "The week is not complete. ",
       week.keywords.length > 0 && `Keywords: ${week.keywords.join(", ")}.`,
     ),
-    controls(week) && text(controls(week)),
+    week.site_control_share !== null && text(controls(week.site_control_share)),
     cautions(week),
     recurring.length > 0 && [element("h3", {}, "It keeps coming back"), list(recurring)],
-    verdicts(
+    said(week, null),
+    labelButtons(
       model,
       week.record,
       "Your level for the week",

@@ -12,7 +12,7 @@ from siterisk.kinds.site_risk.languages import LANGUAGES
 from siterisk.kinds.site_risk.notes import Notes
 
 DRIVING_NOTES = 3
-LOOK_BACK_DAYS = 28
+LOOK_BACK_DAYS, CONTROL_DAYS = 28, 365
 _SAME_HAZARD = 0.75
 _MOST_RECURRING = _MOST_DOUBTS = 5
 _MOST_COMPARED = (200, 2_000)  # of a window's gravest hazards, and of the latest before them
@@ -50,9 +50,8 @@ def doubts(notes: Notes, cells: list[str], rows: list[int], is_high: bool) -> li
     return list(dict.fromkeys(found))[:_MOST_DOUBTS]
 
 
-def control_share(graded: Graded, rows: list[int]) -> float | None:
+def control_share(controlled: int, grave: int) -> float | None:
     """Of the notes that tell of a high energy and its control, those where it was in place."""
-    controlled, grave = int(graded.has_control[rows].sum()), int(graded.is_grave[rows].sum())
     return round(controlled / (controlled + grave), 4) if controlled + grave else None
 
 

@@ -25,6 +25,18 @@ class Graded:
     def __getitem__(self, rows: Indices | list[int]) -> "Graded":
         return Graded(*(getattr(self, name)[rows] for name in self.__dataclass_fields__))
 
+    def packed(self) -> list[list[float]]:
+        """A row of numbers for each note, to be stored. It lacks `wording`."""
+        parts = (self.probabilities, self.weights, self.energies, self.has_control, self.is_unread)
+        return np.column_stack(parts).tolist()
+
+    @classmethod
+    def unpacked(cls, rows: list[list[float]]) -> "Graded":
+        table = np.array(rows).reshape(-1, len(GRADES) + 4)
+        weights, energies, has_control, is_unread = table[:, len(GRADES) :].T
+        flags = (energies.astype(np.intp), has_control > 0, is_unread > 0)
+        return cls(table[:, : len(GRADES)], weights, *flags, table[:, :0])
+
     @cached_property
     def is_grave(self) -> Mask:
         return self.probabilities[:, 2] >= GRAVE

@@ -9,6 +9,7 @@ from siterisk.predictor import Answer
 from siterisk.tables.frames import flat_columns
 from siterisk.text.pages import render
 
+TEMPLATES = Path(__file__).with_name("templates")
 _TREND_WINDOWS = 52
 _IN_WORDS: dict[str, Callable[[Any], str]] = {
     "keywords": str,
@@ -50,5 +51,6 @@ def weekly_report(windows: list[Answer], provenance: str) -> str:
     """The sites with the latest notes come first, and among them the riskiest."""
     sites = [list(own) for _, own in groupby(windows, key=lambda window: window["site"])]
     sites.sort(key=lambda own: (own[-1]["window_start"], own[-1]["risk_score"] or 0), reverse=True)
-    template = Path(__file__).with_name("weekly.html")
-    return render(template, sites=sites, provenance=provenance, trend=_TREND_WINDOWS)
+    return render(
+        TEMPLATES / "weekly.html", sites=sites, provenance=provenance, trend=_TREND_WINDOWS
+    )

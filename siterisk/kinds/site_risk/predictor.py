@@ -170,6 +170,11 @@ class SiteRiskPredictor(Predictor):
             f"accident {label['accident'].casefold()}" if "accident" in label else next(iter(label))
         )
 
+    @staticmethod
+    def identifying(record: dict[str, str], label: Any) -> dict[str, str]:
+        """A week stays the same week when a late note joins it."""
+        return record | {TEXT: ""} if "level" in label else record
+
     def _judged(self, table: Table, verdicts: Sequence[Any]) -> list[tuple[Any, Floats, int]]:
         """Its own answer to what each verdict answers, the answers' chances, and the verdict's."""
         cells, calibration, found = table.column(TEXT), self.calibration, []

@@ -48,12 +48,15 @@ class Weeks:
                 so_far += [
                     row for row in window.rows if graded.is_grave[row] or graded.has_control[row]
                 ]
+                controlled = int(graded.has_control[so_far].sum())
                 praise = [row for row in window.rows if not graded.weights[row]]
                 listed = self._listed(
                     hazards, praise, None if explained else evidence.DRIVING_NOTES
                 )
-                answer = self._verdict(window, hazards, praise) | {
-                    "site_control_share": evidence.control_share(graded, so_far),
+                answer = self._answer(window, hazards) | {
+                    "site_control_share": evidence.control_share(
+                        controlled, len(so_far) - controlled
+                    ),
                     "driving_notes": listed[: min(len(hazards), evidence.DRIVING_NOTES)],
                     "recurring": evidence.recurring(
                         notes, self._days, self._cells, hazards, earlier
@@ -67,7 +70,7 @@ class Weeks:
         return (window.start - self._days[row]).days <= evidence.LOOK_BACK_DAYS
 
     def _is_within_year(self, row: int, window: Window) -> bool:
-        return (window.end - self._days[row]).days < 365
+        return (window.end - self._days[row]).days < evidence.CONTROL_DAYS
 
     def _listed(self, hazards: list[int], praise: list[int], most: int | None) -> list[Answer]:
         graded = self._notes.graded
@@ -83,43 +86,58 @@ class Weeks:
             for row in (hazards + praise)[:most]
         ]
 
-    def _verdict(self, window: Window, hazards: list[int], praise: list[int]) -> dict[str, Any]:
+    def _answer(self, window: Window, hazards: list[int]) -> dict[str, Any]:
         reader, notes, graded = self._reader, self._notes, self._notes.graded
         texts = [notes.texts[row] for row in window.rows]
-        score = reader.calibration.score(reader.burden(notes, hazards))
         if reader.by_paper:
             matches = reader.library.paper_matches([texts])[0] if texts else []
-            nearest = max((one.similarity for one in matches), default=0)
-            # The paper's score knows nothing of danger, so it may raise a level but hides none.
-            floor = score if score >= levels.SCORE_CUTS[0] and not reader.is_first_format else 0
-            score = max(reader.calibration.paper_score(nearest, len(texts)), floor)
         else:
             driving = evidence.searched(graded, hazards)
             by_note = [self._found[notes.texts[row]] for row in driving]
             matches = evidence.merged_matches(by_note, graded.weights[driving].tolist())
-        level = levels.level_of(round(score, 6)) if texts else levels.UNINSPECTED
-        is_high = bool(graded.is_grave[hazards].any())
-        warnings = evidence.doubts(notes, self._cells, hazards + praise, is_high)
-        energies = evidence.energies_to_check(graded, hazards)
-        return {
-            "site": window.site,
-            "window_start": window.start.isoformat(),
-            "window_end": window.end.isoformat(),
-            "risk_score": round(score, 6) if texts else None,
-            "risk_level": level,
-            "prediction": level,
-            "action": levels.action_for(level, energies),
-            "energies": energies,
-            "partial": window.partial,
-            "note_count": len(texts),
-            "hazard_count": len(hazards),
-            "grave_count": int(graded.is_grave[hazards].sum()),
-            "controlled_count": int(graded.has_control[window.rows].sum()),
-            "control_share": evidence.control_share(graded, window.rows),
-            "needs_review": bool(warnings),
-            "warnings": warnings,
-            "keywords": reader.library.keywords_of(
-                [notes.texts[row] for row in hazards[:_KEYWORD_NOTES]] or texts
-            ),
-            **reader.described(matches),
-        }
+        keywords = reader.library.keywords_of(
+            [notes.texts[row] for row in hazards[:_KEYWORD_NOTES]] or texts
+        )
+        answer = summary(reader, notes, self._cells, window, matches)
+        return answer | {"keywords": keywords} | reader.described(matches)
+
+
+def summary(
+    reader: Reader,
+    notes: Notes,
+    cells: list[str],
+    window: Window,
+    matches: list[Match] | None = None,
+) -> Answer:
+    """What a window's grades alone say. Only the paper's method needs its `matches`."""
+    graded, rows = notes.graded, window.rows
+    hazards = evidence.hazards_by_weight(notes, rows)
+    score = reader.calibration.score(reader.burden(notes, hazards))
+    if reader.by_paper and rows:
+        matches = matches or reader.library.paper_matches([[notes.texts[row] for row in rows]])[0]
+        # The paper's score knows nothing of danger, so it may raise a level but hides none.
+        floor = score if score >= levels.SCORE_CUTS[0] and not reader.is_first_format else 0
+        nearest = max(one.similarity for one in matches)
+        score = max(reader.calibration.paper_score(nearest, len(rows)), floor)
+    level = levels.level_of(round(score, 6)) if rows else levels.UNINSPECTED
+    grave, controlled = int(graded.is_grave[rows].sum()), int(graded.has_control[rows].sum())
+    warnings = evidence.doubts(notes, cells, list(dict.fromkeys(hazards + rows)), grave > 0)
+    energies = evidence.energies_to_check(graded, hazards)
+    return {
+        "site": window.site,
+        "window_start": window.start.isoformat(),
+        "window_end": window.end.isoformat(),
+        "risk_score": round(score, 6) if rows else None,
+        "risk_level": level,
+        "prediction": level,
+        "action": levels.action_for(level, energies),
+        "energies": energies,
+        "partial": window.partial,
+        "note_count": len(rows),
+        "hazard_count": len(hazards),
+        "grave_count": grave,
+        "controlled_count": controlled,
+        "control_share": evidence.control_share(controlled, grave),
+        "needs_review": bool(warnings),
+        "warnings": warnings,
+    }

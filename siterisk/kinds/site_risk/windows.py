@@ -26,11 +26,16 @@ class Window:
 
 def note_days(table: Table, dates: RecordField) -> list[date]:
     days = []
-    for row, day in enumerate(dates.parse(table)):
+    for row, day in enumerate(dates.parse_period(table)):
         if not isinstance(day, date) or day.year > 9_000:
             raise table.fault(row, DATE, f"holds no date. Every note needs one{_OR_ALONE}")
         days.append(day)
     return days
+
+
+def window_start(day: date, length: int) -> date:
+    """Day 1 of the calendar is a Monday, so no upload can shift a window."""
+    return date.fromordinal((day.toordinal() - 1) // length * length + 1)
 
 
 def windows_of(
@@ -51,7 +56,6 @@ def windows_of(
         if last.year - first.year > _MOST_YEARS:
             problem = f"its site's notes run from {first} to {last}, over {_MOST_YEARS} years"
             raise table.fault(rows[0], DATE, f"{problem}. Correct the stray date")
-        # Day 1 of the calendar is a Monday, so no upload can shift a window.
         by_number: dict[int, list[int]] = defaultdict(list)
         for row in rows:
             by_number[(days[row].toordinal() - 1) // length].append(row)

@@ -1,25 +1,18 @@
 """Running counts of the standing labels, so that no status has to read the labels themselves."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from datetime import date, timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 
-from siterisk.store.database import Database, insert_into
+from siterisk.store.database import Database, in_parts, insert_into
 from siterisk.store.tables import label_counts, labels
 
 BLOCK = 1_000  # ids that are counted together
 _SUMS = ("labels", "agreed", "sampled", "sampled_agreed")
 _COUNTED = ("id", "model", "reviewer", "at", "agreement", "sampled", "aside_reason")
-T = TypeVar("T")
-
-
-def in_parts(values: Iterable[T]) -> Iterator[Sequence[T]]:
-    """A statement takes only so many values."""
-    values = list(values)
-    return (values[at : at + 5_000] for at in range(0, len(values), 5_000))
 
 
 def week_of(moment: str) -> str:

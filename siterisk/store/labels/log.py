@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from siterisk.errors import ConflictError, NotFoundError, quoted
 from siterisk.labels.cases import BY_ANSWER, BY_CONTENT, BY_ID, ITS_OWN
-from siterisk.store.database import Database, now
-from siterisk.store.labels.counts import change, count, in_parts
+from siterisk.store.database import Database, among, now
+from siterisk.store.labels.counts import change, count
 from siterisk.store.labels.rulings import Cause, Ruling, state_of_next
 from siterisk.store.served import record_key, sampled_answers
 from siterisk.store.tables import labels, retractions, served
@@ -81,7 +81,7 @@ class LabelStore:
         """Those given, which must exist, and all of that reviewer's."""
         query = sa.select(labels.c.id).where(labels.c.model == model)
         with self._database.reading() as connection:
-            found = {one["id"] for one in _among(connection, query, labels.c.id, given)}
+            found = {one["id"] for one in among(connection, query, labels.c.id, given)}
             for missing in sorted(set(given) - found):
                 raise _no_label(model, missing)
             return found | set(connection.scalars(query.where(labels.c.reviewer == reviewer)))
@@ -107,6 +107,11 @@ class LabelStore:
         with self._database.writing() as connection:
             return ruling.log(connection, _retract(connection, ruling, ids))
 
+    def with_records(self, model: str) -> list[Row]:
+        """Every label that is not erased, whether it stands or not."""
+        query = sa.select(*labels.c["id", "record", "question"]).filter_by(model=model)
+        return [row for row in self._database.rows(query) if row["record"]]
+
     def erase(self, ruling: Ruling, label_id: int, same_record_too: bool) -> int:
         """Deletes the record from the served log and the case's labels, and retracts them."""
         with self._database.writing() as connection:
@@ -129,22 +134,9 @@ class LabelStore:
         return len(ids)
 
 
-def _among(
-    connection: sa.Connection,
-    query: sa.Select[*tuple[Any, ...]],
-    column: sa.Column[Any],
-    values: Iterable[Any],
-) -> list[Row]:
-    return [
-        dict(row)
-        for part in in_parts(set(values))
-        for row in connection.execute(query.where(column.in_(part))).mappings()
-    ]
-
-
 def _without_repeated_keys(connection: sa.Connection, model: str, rows: list[Row]) -> list[Row]:
     keys = [row["key"] for row in rows if row["key"] is not None]
-    stored = _among(connection, sa.select(labels).filter_by(model=model), labels.c.key, keys)
+    stored = among(connection, sa.select(labels).filter_by(model=model), labels.c.key, keys)
     by_key, kept = {row["key"]: row for row in stored}, []
     for row in rows:
         if row["key"] is None or by_key.setdefault(row["key"], row) is row:
@@ -173,12 +165,12 @@ def _join_earlier_cases(connection: sa.Connection, model: str, rows: list[Row]) 
         if row["case"].startswith((BY_ID, BY_CONTENT))
     }
     query = sa.select(labels.c.case).distinct().filter_by(model=model)
-    for found in _among(connection, query, labels.c.case, names):
+    for found in among(connection, query, labels.c.case, names):
         earlier = labels.update().filter_by(model=model, case=found["case"])
         connection.execute(earlier.values(case=names[found["case"]]))
     answered = [row for row in rows if row["case"].startswith(BY_ANSWER)]
     query = sa.select(labels.c.case, labels.c.prediction_id).filter_by(model=model)
-    migrated = _among(
+    migrated = among(
         connection, query, labels.c.case, (BY_RECORD + row["record_key"] for row in answered)
     )
     known = {(one["case"], one["prediction_id"]) for one in migrated}
@@ -192,7 +184,7 @@ def _superseding(
 ) -> list[Row]:
     """Those that say something new. What their reviewer said before no longer stands."""
     query = sa.select(labels).filter_by(model=model, reviewer=reviewer).where(labels.c.standing)
-    stored = _among(connection, query, labels.c.case, (row["case"] for row in rows))
+    stored = among(connection, query, labels.c.case, (row["case"] for row in rows))
     own = {(one["case"], one["question"]): one for one in stored}
     sampled, kept, superseded = sampled_answers(connection, model), [], []
     for place, row in {(row["case"], row["question"]): row for row in rows}.items():
@@ -232,12 +224,12 @@ def _retract(connection: sa.Connection, ruling: Ruling, ids: Iterable[int]) -> i
     """The label that a retracted one had superseded stands again."""
     query = sa.select(*labels.c["id", "case", "question", "reviewer", "standing"])
     query = query.where(labels.c.model == ruling.model, _NOT_RETRACTED)
-    if not (found := _among(connection, query, labels.c.id, ids)):
+    if not (found := among(connection, query, labels.c.id, ids)):
         return 0
     by = {"who": ruling.who, "at": now()}
     connection.execute(retractions.insert(), [by | {"label_id": one["id"]} for one in found])
     change(connection, (one["id"] for one in found), standing=False)
-    rest = _among(
+    rest = among(
         connection, query.order_by(labels.c.id), labels.c.case, (one["case"] for one in found)
     )
     latest = {(one["case"], one["question"], one["reviewer"]): one for one in rest}

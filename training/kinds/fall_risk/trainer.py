@@ -30,7 +30,7 @@ class FallRiskTrainer(Trainer):
     def parse(self, table: Table, attached: Attached) -> ParsedData:
         return parse_scenarios(table, read_factors(attached["factors"]), self.settings.data)
 
-    def verdict(self, label: Any, prediction: Any) -> dict[str, float]:
+    def completed(self, label: Any, prediction: Any) -> dict[str, float]:
         return {name: label[name] if name in label else prediction[name] for name in OUTPUTS}
 
     def settle(self, data: DataSet, verdicts: list[Any]) -> dict[str, Any]:

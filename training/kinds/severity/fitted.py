@@ -27,7 +27,7 @@ class Problem:
 @dataclass(frozen=True)
 class Fitted:
     predict: Callable[[Matrix], Floats]  # the library's own, record by class
-    export: Callable[[], bytes | Arrays]  # ONNX, or the arrays of `siterisk.severity.scorers`
+    export: Callable[[], bytes | Arrays]  # ONNX, or the arrays that `scorers.py` runs
     gives_shares: bool = False
 
     def scores(self, records: Encoded) -> Floats:

@@ -29,7 +29,7 @@ _NOTES = {
 }
 _PLACES = ["by the gate", "in the east wing", "in the west wing", "near the hoist", "in the yard"]
 # Each site's invented odds of a green, an amber and a red note.
-_SITES: dict[str, list[float]] = {
+SITES: dict[str, list[float]] = {
     "Harbour flats": [5, 5, 0.2],
     "North bridge": [2, 7, 1],
     "School annexe": [7, 3, 0.1],
@@ -38,11 +38,11 @@ _SITES: dict[str, list[float]] = {
 
 def simulated_notes(rows: int = 600, seed: int = 0) -> dict[str, list[Any]]:
     draw = random.Random(seed)
-    columns: dict[str, list[Any]] = {"site": draw.choices(list(_SITES), k=rows)}
+    columns: dict[str, list[Any]] = {"site": draw.choices(list(SITES), k=rows)}
     columns["date"] = [
         (date(2024, 1, 1) + timedelta(draw.randrange(140))).isoformat() for _ in range(rows)
     ]
-    columns["grade"] = [draw.choices(list(_NOTES), _SITES[site])[0] for site in columns["site"]]
+    columns["grade"] = [draw.choices(list(_NOTES), SITES[site])[0] for site in columns["site"]]
     columns["text"] = [
         f"{draw.choice(_NOTES[grade])} {draw.choice(_PLACES)}, bay {draw.randrange(1, 9)}"
         for grade in columns["grade"]

@@ -1,0 +1,1 @@
+"""The site-forecast kind: where next week's accident is likeliest."""

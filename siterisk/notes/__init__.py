@@ -1,0 +1,1 @@
+"""What people do with stored notes, by command or by route."""

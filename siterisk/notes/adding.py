@@ -1,0 +1,133 @@
+"""Turns a table into stored notes, holding back the rows that look wrong."""
+
+import re
+from collections import Counter
+from dataclasses import asdict
+from datetime import date, timedelta
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import Any
+
+from siterisk.errors import SiteriskError, quoted
+from siterisk.kinds.site_risk.windows import DATE, SITE, TEXT
+from siterisk.model import Model
+from siterisk.notes.weeks import StoredWeeks
+from siterisk.store.notes.identity import NewNote
+from siterisk.store.stores import Stores
+from siterisk.tables.cells import AmbiguousCellError, category_key, date_order, read_date, tidy
+from siterisk.tables.table import Table
+
+_OLDEST, _LATEST = timedelta(18 * 365), timedelta(365)  # so that no site's notes span 20 years
+_MOST_SET_ASIDE, _ALWAYS_FEW = 0.5, 3
+_ALIKE, _LONGEST_NAME = 0.8, 200
+
+
+def add_notes(
+    stores: Stores,
+    model: Model,
+    table: Table,
+    who: str,
+    confirm: bool = False,
+    replace: int | None = None,
+) -> dict[str, Any]:
+    """With `confirm`, rows that would be questioned are stored too."""
+    weeks, (notes, set_aside) = StoredWeeks(stores, model), _read(table)
+    if not notes or len(set_aside) > max(_ALWAYS_FEW, _MOST_SET_ASIDE * len(table)):
+        if not set_aside:
+            raise SiteriskError("There are no notes in it. Give at least one.")
+        row, (column, problem) = next(iter(set_aside.items()))
+        raise table.fault(row, column, f"{problem}. Correct it: too few rows can be stored")
+    questions = {} if confirm else _questions(notes, stores.sites.names(model.name))
+    kept = [note for row, note in notes.items() if row not in questions]
+    if replace and questions:
+        raise SiteriskError(
+            f"Nothing was replaced. {next(iter(questions.values()))} Correct that, or confirm it."
+        )
+    days, places = sorted(note.day for note in kept), table.lines or range(len(table))
+    reply: dict[str, Any] = {"upload": None, "new": 0, "corrected": 0, "known": 0}
+    if kept:
+        name = _storable(table.source or "Sent by an app")
+        reply = asdict(stores.note_uploads.add(model.name, kept, name, who, replace))
+        weeks.grade(days[0], days[-1])
+    return reply | {
+        "first_day": days[0] if days else None,
+        "last_day": days[-1] if days else None,
+        "set_aside": [
+            {"row": places[row], "reason": f"Its {column} {problem}."}
+            for row, (column, problem) in set_aside.items()
+        ],
+        "questioned": [{"row": places[row], "reason": why} for row, why in questions.items()],
+    }
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "").strip()  # PostgreSQL's text cannot hold a zero byte
+
+
+def _read(table: Table) -> tuple[dict[int, NewNote], dict[int, tuple[str, str]]]:
+    """The notes by row, and each other row's faulty column and problem."""
+    sites, dates, texts = map(table.column, (SITE, DATE, TEXT))
+    ids = table.column("id") if table.find("id") else [""] * len(table)
+    # Never the training file's order: another export may have another.
+    order, notes, faults = table.dates or date_order(set(dates)), {}, {}
+    for row, cells in enumerate(zip(sites, dates, texts, ids, strict=True)):
+        site, written, text, own_id = map(_storable, cells)
+        try:
+            day = read_date(written, order)
+        except AmbiguousCellError as ambiguity:
+            raise table.fault(row, DATE, f"{quoted(written)} {ambiguity}") from None
+        if fault := note_fault(site, day, text):
+            faults[row] = fault
+        else:
+            notes[row] = NewNote(tidy(site), str(day), text, category_key(own_id)[:_LONGEST_NAME])
+    return notes, faults
+
+
+def note_fault(site: str, day: date | None, text: str) -> tuple[str, str] | None:
+    if not 0 < len(category_key(site)) <= _LONGEST_NAME:
+        return SITE, f"is empty, or over {_LONGEST_NAME} characters"
+    if day is None:
+        return DATE, "is empty, or no date"
+    if not date.today() - _OLDEST <= day <= date.today() + _LATEST:
+        return DATE, f"reads as {day}, which is too far from today"
+    return None if category_key(text) else (TEXT, "is empty")
+
+
+def _questions(notes: dict[int, NewNote], known: dict[str, str]) -> dict[int, str]:
+    tomorrow = (date.today() + timedelta(1)).isoformat()  # today, in some time zone
+    names, doubtful = dict(known), {}
+    spellings = {category_key(note.site): note.site for note in notes.values()}
+    # The commoner of two new spellings is taken for the right one.
+    for key, _ in Counter(category_key(note.site) for note in notes.values()).most_common():
+        if key not in names:
+            if like := next((names[other] for other in names if is_slip(key, other)), None):
+                doubtful[key] = f"The site {quoted(spellings[key])} is almost {quoted(like)}."
+            else:
+                names[key] = spellings[key]
+    future = {
+        row: f"The date {one.day} is in the future."
+        for row, one in notes.items()
+        if one.day > tomorrow
+    }
+    return future | {
+        row: why for row, one in notes.items() if (why := doubtful.get(category_key(one.site)))
+    }
+
+
+def is_slip(one: str, other: str) -> bool:
+    """Whether two names differ as by a slip of the hand. Block A and Block B do not."""
+    ours, theirs = _words(one), _words(other)
+    if "".join(ours) == "".join(theirs):
+        return True
+    if len(ours) != len(theirs):
+        return False
+    pairs = [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]]
+    if len(pairs) != 1 or not all(word.isalpha() and len(word) > 3 for word in pairs[0]):
+        return False
+    first, second = pairs[0]
+    return sorted(first) == sorted(second) or SequenceMatcher(None, first, second).ratio() >= _ALIKE
+
+
+@lru_cache(10_000)
+def _words(name: str) -> list[str]:
+    return re.findall(r"\d+|[^\W\d_]+", name)
