@@ -15,6 +15,7 @@ LABELS = {
     "severity-graph": "fatal",
     "accident-type": "trip",
     "site-risk": {"grade": "red"},
+    "site-forecast": False,
     "fall-risk": {"likelihood": 0.8, "severity": 0.8},
 }
 

@@ -11,6 +11,7 @@ from siterisk.kinds import KINDS
 from tests.support import GIT_IDENTITY, ROOT, Folder, accidents, read_rows, rows_of, write_rows
 from tests.tiny_models import tiny_model
 from training.kinds.accident_type.sample import simulated_narratives
+from training.kinds.site_forecast.sample import simulated_log
 from training.kinds.site_risk.sample import simulated_sites
 
 
@@ -67,8 +68,14 @@ def test_the_site_risk_page(empty, tmp_path):
         write_rows(empty / f"{name}.csv", rows)
     texts = sample.columns["narrative"] + [row["text"] for row in notes]
     encoder = tiny_model(tmp_path / "encoder", "bert", texts)
-    follow(empty, *blocks("site-risk.md"), trials=0, encoder=encoder)
+    follow(empty, "".join(blocks("site-risk.md") + blocks("notes.md")), trials=0, encoder=encoder)
     assert notes[0]["site"] in (empty / "week.html").read_text()
+
+
+def test_the_site_forecast_page(empty):
+    write_rows(empty / "accident_log.csv", rows_of(simulated_log().columns))
+    follow(empty, *blocks("site-forecast.md"))
+    assert len(read_rows((empty / "next_week.csv").read_text())) > 20
 
 
 def test_the_fall_risk_page(empty):

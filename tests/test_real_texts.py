@@ -20,10 +20,10 @@ def test_the_default_language_model_learns_real_narratives(tmp_path):
     assert (model.predict(unseen).prediction == unseen.accident_type).mean() > 0.75
 
 
-def assert_finds_grave_notes(table, by_text):
+def assert_finds_grave_notes(by_row):
     labels = pd.read_csv(ROOT / "benchmarks/site_note_labels.csv")
     labels = labels[(labels["first"] == labels.second) & (labels.part == "tuning")]
-    found, truth = by_text.loc[table.text[labels.row - 1].str.strip()], labels["first"].to_numpy()
+    found, truth = by_row.loc[labels.row - 1], labels["first"].to_numpy()
     hazards = truth != "safe"
     assert auc(found.probability_red.to_numpy()[hazards], truth[hazards] == "grave") > 0.86
     assert auc(-found.probability_green.to_numpy(), hazards) > 0.92
@@ -48,10 +48,10 @@ def test_real_notes_from_the_command_line_to_the_service(tmp_path):
     assert sum(int(one["note_count"]) for one in windows) == 5_136
     assert {"uninspected", "low", "high"} <= {one["risk_level"] for one in windows}
     table = pd.read_csv(notes)
-    table[["text", "topic"]].to_csv(folder / "undated.csv", index=False)
+    table[["text", "topic"]].to_csv(folder / "undated.csv", index_label="row")
     ranked = pd.read_csv(io.StringIO(folder.siterisk("predict", "sites", "undated.csv").stdout))
     assert list(ranked["rank"]) == list(range(1, 5_137)) and "topic" in ranked
-    assert_finds_grave_notes(table, ranked.drop_duplicates("text").set_index("text"))
+    assert_finds_grave_notes(ranked.set_index("row").sort_index())
     faults = real_file("../faults/grave_notes.csv")
     weeks = read_rows(folder.siterisk("predict", "sites", faults).stdout)
     levels = {one["site"]: one["risk_level"] for one in weeks}
@@ -72,12 +72,26 @@ def test_real_notes_from_the_command_line_to_the_service(tmp_path):
     page = (folder / "week.html").read_text()
     assert "&lt;script&gt;" in page and "<script>" not in page
 
+    assert (
+        "stored already"
+        in folder.siterisk("notes", "add", "sites", "new.csv", "--text", "remark").stderr
+    )
+    assert folder.siterisk("backup", "all.zip").stderr.count(" notes, ") == 1
+
     with folder.serve("--no-worker") as server, siterisk.Client(server.url) as client:
+        before = server.http.get("/sites?model=sites").json()
         records = table[:300].assign(date=pd.to_datetime(table.date[:300], dayfirst=True))
         assert client.predict("sites", records).note_count.sum() == 300
         assert client.explain("sites", records).note_count.sum() == 300
         undated = client.predict("sites", table[["text"]][:300])
         assert sorted(undated["rank"]) == list(range(1, 301))
+        assert server.http.get("/sites?model=sites").json() == before  # asking changed nothing
+        one = {"site": "New", "date": before["as_of"], "text": "No guard rail at the roof edge"}
+        assert [client.add_notes("sites", one)["new"] for _ in "ab"] == [1, 0]
+        windows = server.http.get("/windows?model=sites").json()["windows"]
+        assert {week["site"]: week["risk_level"] for week in windows}["New"] == "high"
+        for form in ("html", "xlsx"):
+            server.http.get(f"/sites/report?model=sites&format={form}").raise_for_status()
         match = client.match("sites", {"text": "No guard rail"})["matches"][0]
         verdicts = ["red", {"level": "high"}, {"accident": match["id"], "relevant": True}]
         assert client.feedback("sites", records[:3], verdicts)["accepted"] == 3

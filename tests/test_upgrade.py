@@ -1,5 +1,6 @@
 """What release 0.1.0 stored, made here by that release's own code, opens whole."""
 
+import json
 import shutil
 import subprocess
 
@@ -97,6 +98,9 @@ def test_a_site_risk_champion_still_answers_and_asks_to_be_trained_again(release
     texts = sample.columns["narrative"] + sample.attached["notes"]["text"]
     then.set("train", "sites", trials=0, encoder=tiny_model(tmp_path / "tiny", "bert", texts))
     then.siterisk("train")
+    with then.serve("--no-worker") as server, siterisk.Client(server.url) as client:
+        logged = client.predict("sites", read_rows(past.read_text()))
+        server.http.get("/windows?model=sites").raise_for_status()  # which writes the log
     before, after = (
         read_rows(one.siterisk("predict", "sites", past).stdout) for one in (then, now)
     )
@@ -108,7 +112,17 @@ def test_a_site_risk_champion_still_answers_and_asks_to_be_trained_again(release
     with now.serve("--no-worker") as server, siterisk.Client(server.url) as client:
         assert advice in client.models()[0]["outdated"]
         assert client.predict("sites", note)["needs_review"]
-    assert "version 2 promoted" in now.siterisk("train").stderr
+    assert "version 2 is the champion" in now.siterisk("train").stderr
     assert now.status("sites")["outdated"] is None
+    kept = read_rows(now.siterisk("sites", "sites").stdout)
+    assert {(one["site"], one["window_start"]) for one in kept} == {
+        (one["site"], one["window_start"]) for one in logged
+    }
+    now.siterisk("notes", "add", "sites", past)  # the same notes, now with their days
+    assert now.siterisk("sites", "sites").stdout.count("\n") == len(logged) + 1
+    stored = json.loads(now.siterisk("notes", "list", "sites", "--json").stdout)["count"]
+    assert stored == len(
+        {(one["site"], one["date"], one["text"]) for one in read_rows(past.read_text())}
+    )
     found = siterisk.load("sites", now.path).predict(note)
     assert (found["risk_level"], found["warnings"]) == ("high", [])

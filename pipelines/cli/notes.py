@@ -74,9 +74,7 @@ def add(
         if added["ids_ignored"]:
             say("Some of its ids name other notes, so site, date and text tell its notes apart.")
         if added["replaced"]:
-            say(
-                f"It replaces upload {added['replaced']}; {added['removed']:,} notes went with that."
-            )
+            say(f"It replaces upload {added['replaced']}; {added['removed']:,} notes are gone.")
     _name_rows(added["set_aside"], "set aside. Correct them and add the file again")
     _name_rows(
         added["questioned"], "not stored yet. Correct them, or add it again with `--confirm`"
@@ -90,9 +88,8 @@ def _name_rows(rows: list[dict[str, Any]], fate: str) -> None:
     if rows:
         say(f"{len(rows):,} rows are {fate}:")
     for reason, places in list(by_reason.items())[:_NAMED_ROWS]:
-        say(
-            f"  Row {', '.join(places[:_NAMED_ROWS])}{', …' * (len(places) > _NAMED_ROWS)}: {reason}"
-        )
+        listed = ", ".join(places[:_NAMED_ROWS]) + ", …" * (len(places) > _NAMED_ROWS)
+        say(f"  Row {listed}: {reason}")
 
 
 @notes.command("list")

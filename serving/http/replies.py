@@ -27,7 +27,11 @@ log = getLogger(__name__)
 POLICY = "content-security-policy"
 _OWN_HOST = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
 REPORT_POLICY = "sandbox allow-modals; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_SCRIPT = "SwaggerUIBundle({ url: 'docs.json', dom_id: '#api', validatorUrl: null })"
+# BentoML's description of a service shows badges from another host.
+_SCRIPT = """fetch("docs.json").then((reply) => reply.json()).then((spec) => {
+  spec.info.description = "`GET /models` gives each model's fields and an example.";
+  SwaggerUIBundle({ spec, dom_id: "#api", validatorUrl: null });
+})"""
 _SCRIPT_HASH = b64encode(sha256(_SCRIPT.encode()).digest()).decode()
 # BentoML's own page loads a tracker from another host. This one takes only its copy of Swagger UI.
 API_PAGE = HTMLResponse(

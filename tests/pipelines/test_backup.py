@@ -10,7 +10,8 @@ def test_a_restored_clone_has_everything_and_goes_on(workspace, tmp_path):
     for seed in (1, 2):
         workspace.set("train", seed=seed)
         workspace.siterisk("train")
-    open_registry(Workspace(workspace.path)).client.delete_model_version("injury", "2")
+    with open_registry(Workspace(workspace.path)).calling() as client:
+        client.delete_model_version("injury", "2")
     workspace.siterisk(
         "labels", "import", "injury", write_rows(tmp_path / "a.csv", accidents(9, 7))
     )

@@ -111,12 +111,16 @@ def test_a_path_may_hold_what_an_address_would_escape(trained, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["why? 100%20 #1"]
 
 
-def test_a_store_from_an_earlier_mlflow_is_migrated(workspace):
+def test_a_store_from_an_earlier_mlflow_is_migrated(workspace, monkeypatch):
     from alembic import command
-    from mlflow.store.db.utils import _get_alembic_config
+    from mlflow.store.db import utils
 
-    command.downgrade(_get_alembic_config(f"sqlite:///{workspace / '.siterisk/mlflow.db'}"), "-1")
-    assert workspace.status()["champion"] == 1
+    command.downgrade(
+        utils._get_alembic_config(f"sqlite:///{workspace / '.siterisk/mlflow.db'}"), "-1"
+    )
+    # MLflow mends a store by itself only where a whole table is missing, as in its latest step.
+    monkeypatch.setattr(utils, "_all_tables_exist", lambda _: True)
+    assert open_registry(Workspace(workspace.path)).champion("injury").number == 1
     assert (workspace / ".siterisk/mlflow.before-upgrade.db").exists()
 
 

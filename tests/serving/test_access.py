@@ -17,7 +17,9 @@ ROUTES = {
     "client": "POST predict, POST explain, POST assess, POST match, POST suggest, GET models, "
     "GET metrics, GET docs.json, GET ",
     "expert": "POST feedback, POST uploads, GET register, GET review, GET windows, GET status, "
-    "GET report, GET retraining, GET jobs, GET labels, GET labels/export",
+    "GET report, GET retraining, GET jobs, GET labels, GET labels/export, "
+    "GET notes, POST notes, POST notes/remove, POST notes/correct, GET sites, GET sites/week, "
+    "GET sites/report, POST sites/rename, POST sites/close",
     "admin": "POST jobs, POST /jobs/, PUT jobs, GET anything-else, POST labels/retract, "
     "POST labels/erase, POST labels/set-aside, POST labels/release, POST labels/import",
 }

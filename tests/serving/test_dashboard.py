@@ -108,7 +108,7 @@ def test_corrections_to_fall_risk_make_a_champion_that_can_be_rolled_back(page, 
     page.get_by_label("Fall from ladder").press("End")
     expect(page.locator(".headline")).to_contain_text("Medium risk")
     click(page, "I agree")
-    expect(page.locator(".saved")).to_contain_text("1 verdict")
+    expect(page.locator(".saved")).to_contain_text("1 label")
     page.get_by_text("Correct it").click()
     for source in ("A random scenario", "The most useful one to rate"):
         with page.expect_response("**/explain?"):
@@ -122,14 +122,14 @@ def test_corrections_to_fall_risk_make_a_champion_that_can_be_rolled_back(page, 
     card = page.locator("section", has=page.get_by_role("heading", name="fall", exact=True))
     click(card, "Approve")
     expect(card.get_by_role("heading", name="Version 2 is in use")).to_be_visible()
-    expect(card.get_by_text("3 verdicts").first).to_be_visible()
+    expect(card.get_by_text("3 labels").first).to_be_visible()
     with page.expect_popup() as report:
         card.get_by_role("link", name="Full report").first.click()
     expect(report.value.get_by_role("heading", name="Agreement between experts")).to_be_visible()
     page.on("dialog", lambda dialog: dialog.accept())
     click(card, "Roll back")
     expect(card.get_by_role("heading", name="Version 1 is in use")).to_be_visible()
-    expect(card.get_by_text("3 verdicts. Version 2 held them")).to_be_visible()
+    expect(card.get_by_text("3 labels. Version 2 held them")).to_be_visible()
     assert [one["who"] for one in folder.status("fall")["decisions"][-2:]] == [MARKUP] * 2
 
 
@@ -171,7 +171,7 @@ def test_a_narrative_is_highlighted_and_corrected(page, folder):
     ]
 
 
-def test_notes_become_a_heat_map_whose_weeks_take_verdicts(page, folder, tmp_path):
+def test_notes_become_a_heat_map_whose_weeks_take_labels(page, folder, tmp_path):
     report = simulated_narratives(300).columns["narrative"][0]
     notes = [
         {
@@ -189,8 +189,8 @@ def test_notes_become_a_heat_map_whose_weeks_take_verdicts(page, folder, tmp_pat
     expect(page.get_by_role("button", name="week of 4 Mar 2024: uninspected")).to_be_visible()
     page.get_by_role("button", name="week of 26 Feb 2024").click()
     page.get_by_text("Accidents like this note").click()
-    for done, verdict in enumerate(("Grave hazard", "High", "Not relevant"), 1):
-        click(page, verdict)
+    for done, label in enumerate(("Grave hazard", "High", "Not relevant"), 1):
+        click(page, label)
         expect(page.locator(".saved")).to_have_count(done)
     grade, level, match = labels_of(folder, "sites")
     assert (grade["label_grade"], level["label_level"], match["label_relevant"]) == (
@@ -202,6 +202,12 @@ def test_notes_become_a_heat_map_whose_weeks_take_verdicts(page, folder, tmp_pat
     expect(page.locator(".site a").first).to_have_text(MARKUP)
     page.locator(".site a").first.click()
     expect(page.get_by_role("heading", name="11 Mar to 17 Mar 2024")).to_be_visible()
+    page.get_by_role("button", name="week of 26 Feb 2024").click()
+    expect(page.get_by_text("anonymous: high")).to_be_visible()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_text("The latest uploads").click()
+    click(page, "Remove upload 1")
+    expect(page.get_by_text("Upload inspection notes to see")).to_be_visible()
 
 
 def test_notes_without_a_site_are_counted_by_energy_and_downloaded_ranked(page, tmp_path):

@@ -23,7 +23,9 @@ def test_slow_explanations_of_one_model_hold_up_no_other(tmp_path):
         ended.append((name, reply.status_code))
 
     async def ask():
-        transport = httpx.ASGITransport(Gateway(None, api))
+        transport = httpx.ASGITransport(
+            Gateway(None, api, {"explain": lambda **body: api.post("explain", body)})
+        )
         async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as http:
             slow = [explain(http, "slow", long, 0) for _ in range(3)]
             await asyncio.gather(*slow, explain(http, "quick", "He fell off a ladder.", 0.05))

@@ -50,14 +50,13 @@ def test_a_window_with_fewer_notes_replaces_none_and_old_entries_go(tmp_path):
         "subject": "a",
         "record_key": "",
         "record": {},
-        "series": "a",
-        "period_start": "2024",
+        "doubt": 1,
     }
     for notes in (3, 5, 1):
         log.add([entry | {"at": "2020-01-01", "answer": {"notes": notes}, "rows": notes}])
-    assert [one["answer"] for one in log.windows("m", 9)] == [{"notes": 5}]
+    assert [one["answer"] for one in log.waiting("m", 9)] == [{"notes": 5}]
     log.trim("m", 30)
-    assert log.windows("m", 9) == []
+    assert log.waiting("m", 9) == []
 
 
 def test_uploads_and_jobs_refuse_what_they_should(workspace):

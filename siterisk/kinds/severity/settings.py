@@ -5,26 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from siterisk.classes.settings import ClassTraining
-from siterisk.errors import quoted, suggest
-from siterisk.runtime.plugins import plugins
 from siterisk.schema import ColumnType
 from siterisk.settings import COMMA_SEPARATED, NO_OPTION, DataSettings, ModelSettings, Section
 from siterisk.tables.cells import fold
-
-ENTRY_POINTS = "siterisk.severity_contenders"
-CONTENDERS = (
-    "logistic",
-    "lightgbm",
-    "random-forest",
-    "extra-trees",
-    "naive-bayes",
-    "gradient-boosting",
-    "decision-tree",
-    "knn",
-    "adaboost",
-    "svm",
-    "ordinal",
-)
 
 
 class AccidentData(DataSettings):
@@ -59,15 +42,6 @@ class BlendTraining(SeverityTraining):
     """Algorithms to try; empty tries all that come with siterisk."""
     start_from: dict[str, dict[str, float | bool]] = {}
     """A contender's first trial, such as {random-forest: {trees: 300}}."""
-
-    @field_validator("contenders", "start_from")
-    @classmethod
-    def _known(cls, names: list[str]) -> list[str]:
-        for name in names:
-            if name not in CONTENDERS and name not in plugins(ENTRY_POINTS):
-                known = [*CONTENDERS, *plugins(ENTRY_POINTS)]
-                raise ValueError(f"no contender is {quoted(name)}. {suggest(name, known)}")
-        return names
 
 
 class SeveritySettings(ModelSettings):

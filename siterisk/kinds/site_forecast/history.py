@@ -73,7 +73,7 @@ class SiteNumbers:
             if (number := self.by_key.setdefault(key, len(self.names))) == len(self.names):
                 self.names.append(tidy(cell))
             numbers[cell] = number
-        weeks = {}
+        weeks: dict[Any, int] = {}
         for day in set(days):
             if not isinstance(day, date) or day.year > 9_000:
                 raise table.fault(days.index(day), dates.name, "holds no date. Every row needs one")

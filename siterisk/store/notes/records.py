@@ -91,8 +91,9 @@ class NoteRecords:
 
 
 def _existing(connection: sa.Connection, model: str, ids: Iterable[int]) -> list[Row]:
-    rows = [row for row in rows_with(connection, model, "id", ids := set(ids)) if not row["erased"]]
-    if missing := ids - {row["id"] for row in rows}:
+    wanted = set(ids)
+    rows = [row for row in rows_with(connection, model, "id", wanted) if not row["erased"]]
+    if missing := wanted - {row["id"] for row in rows}:
         raise NotFoundError(
             f"{model} has no note {min(missing)}. See `siterisk notes list {model}`."
         )

@@ -49,7 +49,7 @@ class Sites:
             ]
             if others and not merge:
                 raise ConflictError(
-                    f"There is a site {quoted(others[0])}. Choose another name, or ask to merge them."
+                    f"There is a site {quoted(others[0])}. Choose another name, or merge them."
                 )
             own = sites.update().filter_by(model=model)
             name = others[0] if others else name

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from siterisk.kinds import model_settings
-from siterisk.kinds.severity import settings as severity_settings
 from siterisk.kinds.severity.scorers import open_scorer
 from siterisk.kinds.severity.settings import BlendTraining
 from tests.support import QUICK, accidents, fit, write_rows
@@ -31,7 +30,7 @@ def table(request, tmp_path_factory):
 @pytest.mark.parametrize(
     "options", [{}, {"balance": True, "components": 16}], ids=["plain", "options"]
 )
-@pytest.mark.parametrize("name", severity_settings.CONTENDERS)
+@pytest.mark.parametrize("name", CONTENDERS)
 def test_each_learns_and_exports_to_the_same_outputs(table, name, options, tmp_path):
     params = starting_params(CONTENDERS[name].space(400)) | options
     fitted, new = fit_contender(name, params, table, np.arange(400), seed=0), table.encoded[400:]

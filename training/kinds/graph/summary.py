@@ -23,7 +23,7 @@ class Comparison(BaseModel):
     gain: Score  # the feed-forward network's log loss less the graph's
 
     @property
-    def completed(self) -> str:
+    def conclusion(self) -> str:
         if self.gain["low"] > 0:
             return "The graph helped"
         return "The graph did harm" if self.gain["high"] < 0 else "The graph did not clearly help"

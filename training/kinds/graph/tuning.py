@@ -111,7 +111,7 @@ class _Tuning:
             comparison = compare(self.accidents, rows, best.params, seed)
         summary = Summary(served=served, comparison=comparison, relations=self._relations())
         (self.setup.bundle / SUMMARY).write_text(summary.model_dump_json(indent=1), "utf-8")
-        self.notes.append(f"{comparison.verdict}, beside a network without links.")
+        self.notes.append(f"{comparison.conclusion}, beside a network without links.")
 
     def _search(self) -> Search:
         opening = self.parent.served if self.parent else [PAPER, _WIDE, _DEEP]

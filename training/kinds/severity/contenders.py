@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from siterisk.errors import SiteriskError, quoted, suggest
-from siterisk.kinds.severity.settings import ENTRY_POINTS, BlendTraining
-from siterisk.runtime.plugins import load_plugin
+from siterisk.kinds.severity.settings import BlendTraining
+from siterisk.runtime.plugins import load_plugin, plugins
 from training.contract import TrialRecord
 from training.kinds.severity import array_contenders as arrays
 from training.kinds.severity import tree_contenders as trees
 from training.search.spaces import Proposal, Range, Space, starting_params
 
+ENTRY_POINTS = "siterisk.severity_contenders"
 _LARGE_ROWS = 50_000
 
 
@@ -109,6 +110,10 @@ def contender_named(name: str) -> Contender:
 
 def wanted_contenders(settings: BlendTraining, ordered_levels: int) -> list[str]:
     """With two levels, or no known order, the ordinal model has nothing of its own to add."""
+    for name in {*settings.contenders, *settings.start_from} - CONTENDERS.keys():
+        if name not in plugins(ENTRY_POINTS):
+            hint = suggest(name, [*CONTENDERS, *plugins(ENTRY_POINTS)])
+            raise SiteriskError(f"In params.yaml, no contender is {quoted(name)}. {hint}")
     by_default = [name for name in CONTENDERS if name != "ordinal" or ordered_levels > 2]
     known = dict.fromkeys([*CONTENDERS, *settings.contenders])
     return [name for name in known if name in (settings.contenders or by_default)]

@@ -50,7 +50,7 @@ class _BackTest:
         return value, (wins - value) / np.where(self.truth, self.truth.sum(), (~self.truth).sum())
 
     def top_tenth(self, scores: Floats) -> Estimate:
-        """The share of accident weeks among each week's top tenth. Tied sites share the last places."""
+        """The share of accident weeks in each week's top tenth. Tied sites share its end."""
         inside = np.zeros(len(scores))
         for week in np.unique(self._weeks):
             own = scores[rows := self._weeks == week]

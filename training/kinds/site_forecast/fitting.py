@@ -37,7 +37,7 @@ def fit_forecast(rows: Rows, setup: TrainingSetup) -> Training:
     weights, known = np.where(truth, 1, 1 / share), past.known(formula, asked)
     is_later = asked.weeks > np.quantile(asked.weeks, 1 - _VALIDATING_SHARE)
     can_validate = min(truth[is_later].sum(), truth[~is_later].sum()) >= FEWEST_ACCIDENT_WEEKS / 4
-    gains = np.zeros(1)
+    gains: Floats = np.zeros(1)
     for size in range(len(formula.extras) + 1):
         for extras in map(list, combinations(formula.extras, size)):
             blocks = [block for _, block in formula.blocks(known, extras)]

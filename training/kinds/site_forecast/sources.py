@@ -1,6 +1,7 @@
 """Parses a log of accidents and its further tables, and sets the latest weeks aside."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -174,7 +175,7 @@ def _extra(
         elif len(numbers := (values := one.numbers(seen))[~np.isnan(values)]):
             one.centre, one.spread = float(numbers.mean()), float(numbers.std()) or 1
         inputs.append(one)
-    gaps = np.diff(np.unique(places[rows].codes))
+    gaps: Any = np.diff(np.unique(places[rows].codes))
     usual_gap = int(np.median(gaps[gaps < FOR_EVER])) if (gaps < FOR_EVER).any() else FOR_EVER
     # Months have four or five weeks, and a table with one row for each site holds for ever.
     return Extra(inputs=inputs, reach=1 if name == RISK else usual_gap + (usual_gap > 1))

@@ -56,7 +56,7 @@ def upgrade() -> None:
 def _keep_logged_weeks(notes: sa.Table, uploads: sa.Table, sites: sa.Table) -> None:
     """The log kept each week's texts, but the dates of only its three driving notes."""
     connection, by_model = op.get_bind(), defaultdict(list)
-    plain = map(sa.column, ("model", "at", "site"))
+    plain: list[Any] = [sa.column(name) for name in ("model", "at", "site")]
     served = sa.table("served", *plain, sa.column("record", sa.JSON), sa.column("answer", sa.JSON))
     for week in connection.execute(sa.select(served).where(served.c.site.is_not(None))):
         by_model[week.model].append(week)
