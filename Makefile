@@ -8,8 +8,9 @@ READY := .venv/.installed
 demo: $(READY)
 	$(BIN)/siterisk demo $(if $(PORT),--port $(PORT))
 
+# WITH_STACK=1 runs the stack's tests beside the others.
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --ignore tests/stack
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 $(if $(WITH_STACK),,--ignore tests/stack)
 
 test-stack: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/pytest tests/stack

@@ -9,8 +9,7 @@ from siterisk.errors import ConflictError
 from siterisk.labels.management import overview, rule
 from siterisk.model import Model
 from siterisk.registry import open_registry
-from siterisk.store.jobs import Choice, JobRequest
-from siterisk.store.uploads import Upload
+from siterisk.store.jobs import Choice, JobRequest, Upload
 from siterisk.tables.cells import commonest_spellings, tidy
 from siterisk.tables.table import Table
 from siterisk.tables.writing import Columns

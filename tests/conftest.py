@@ -12,6 +12,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The stack's tests share one stack, so they share a worker."""
+    for item in items:
+        if item.path.parent.name == "stack":
+            item.add_marker(pytest.mark.xdist_group("stack"))
+
+
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory, worker_id):
     """A workspace whose model `injury` has version 1 as champion. Tests take copies of it."""

@@ -95,6 +95,10 @@ def test_real_notes_from_the_command_line_to_the_service(tmp_path):
         match = client.match("sites", {"text": "No guard rail"})["matches"][0]
         verdicts = ["red", {"level": "high"}, {"accident": match["id"], "relevant": True}]
         assert client.feedback("sites", records[:3], verdicts)["accepted"] == 3
+        label = {"record": one, "label": "red"}
+        server.post("/feedback", model="sites", labels=[label]).raise_for_status()
+        server.post("/labels/erase", model="sites", ids=[4]).raise_for_status()
+        assert one["text"] not in server.http.get("/windows?model=sites").text
     folder.siterisk("labels", "export", "sites", "-o", "log.xlsx")
     assert (
         "3 rows are stored already"

@@ -75,6 +75,8 @@ def add(
             say("Some of its ids name other notes, so site, date and text tell its notes apart.")
         if added["replaced"]:
             say(f"It replaces upload {added['replaced']}; {added['removed']:,} notes are gone.")
+    if like := added["resembles"]:
+        say(f"It has the texts of upload {like}. To correct that, add it with `--replace {like}`.")
     _name_rows(added["set_aside"], "set aside. Correct them and add the file again")
     _name_rows(
         added["questioned"], "not stored yet. Correct them, or add it again with `--confirm`"
@@ -127,8 +129,10 @@ def _change(form: str, options: dict[str, Any]) -> dict[str, Any]:
 @click.option("--note", "notes", type=_NUMBER, multiple=True, help="Erase this note for good.")
 def remove(**options: Any) -> None:
     """Remove an upload, or erase notes and the labels that hold their text."""
-    done = _change("Removal", options)
-    say(f"Removed {done['notes']:,} notes, and erased {done['labels']:,} labels.")
+    if bool(options["upload"]) == bool(options["notes"]):
+        raise SiteriskError("Give either `--upload` or `--note`. `siterisk notes list` has both.")
+    done = _change("Removal" if options["upload"] else "Erasure", options)
+    say(f"Removed {done['notes']:,} notes, and erased {done.get('labels', 0):,} labels.")
 
 
 @notes.command()

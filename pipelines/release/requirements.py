@@ -11,6 +11,7 @@ from siterisk.runtime.plugins import plugins
 PREDICTING = ["numpy", "onnxruntime", "pydantic", "python-dateutil", "safetensors"]
 SERVING = [*PREDICTING, "bentoml", "fastapi", "httptools", "prometheus-client", "uvloop"]
 SHARING = ["alembic", "dbos", "filelock", "psycopg", "psycopg-binary", "sqlalchemy"]
+SHARING += ["ruamel.yaml", "xlsxwriter"]
 
 
 def pinned(names: Iterable[str], bundles: Iterable[Bundle]) -> list[str]:

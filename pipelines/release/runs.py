@@ -41,8 +41,8 @@ class TrainingRun:
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if self.id and not self._has_ended:
             stopped = "It was stopped." if isinstance(error, KeyboardInterrupt) else None
-            with suppress(SiteriskError):  # then the next training ends it
-                self.end((stopped or self._cause or str(error)) if error else None)
+            with suppress(Exception):  # then the next training ends it
+                self.end((stopped or self._cause or str(error) or repr(error)) if error else None)
         if self._watchdog:
             self._watchdog.kill()
             self._watchdog.communicate()
@@ -69,7 +69,7 @@ class TrainingRun:
             elif one["event"] == "error":
                 self._cause = self._cause or one["message"]
         # An outage of MLflow must not stop the training. What it misses is logged at the end.
-        with suppress(SiteriskError):
+        with suppress(Exception):
             self._log_trials([one["trial"] for one in events if one["event"] == "trial"])
             self._log_losses([one["value"] for one in events if one["event"] == "loss"])
         import_module("pipelines.release.tracking")  # it takes seconds, which training can hide

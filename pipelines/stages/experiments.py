@@ -27,7 +27,7 @@ def own_run(workspace: Workspace, name: str) -> Iterator[None]:
             try:
                 yield
             except Exception as error:
-                emit("error", message=str(error))
+                emit("error", message=str(error) or repr(error))
                 raise
         try:
             settings = Bundle.open(workspace.bundle(name)).manifest.settings

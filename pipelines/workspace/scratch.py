@@ -39,7 +39,9 @@ def _share_dvc_settings(home: Path, own: Path) -> None:
     config.merge(ConfigObj(str(home / "config.local"), encoding="utf-8"))
     for section in config.values():
         for key, value in section.items():
-            if key.endswith(("dir", "url", "path", "file")) and not _NOT_RELATIVE.match(value):
+            if key.endswith(("dir", "url", "path", "_file", "keyfile")) and not _NOT_RELATIVE.match(
+                value
+            ):
                 section[key] = str((home / value).resolve())
     config.merge({"core": {"no_scm": True, "site_cache_dir": str(own / "site")}})
     own.mkdir()

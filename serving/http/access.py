@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 log = getLogger(__name__)
 COOKIE = "siterisk_key"
 _REFRESH_SECONDS = 0.5
-# By the first part of the path. Whatever is not named here is for admins.
+# By the path or its first part. Whatever is not named here is for admins.
 _OPEN = {"ui", "session", "readyz", "livez", "healthz"}
 _LEAST_ROLE = {
     **{one.name: one.role for one in OPERATIONS.values()},
@@ -26,6 +26,7 @@ _LEAST_ROLE = {
     ),
     **dict.fromkeys(["feedback", "uploads", "register", "review"], "expert"),
     **dict.fromkeys(["notes", "sites", "windows"], "expert"),
+    "notes/erase": "admin",  # it erases labels too
     **dict.fromkeys(["status", "report", "retraining", "GET jobs", "GET labels"], "expert"),
 }
 
@@ -84,7 +85,9 @@ class Access:
             return None
         caller, least = (
             self.identify(headers),
-            _LEAST_ROLE.get(f"{method} {route}") or _LEAST_ROLE.get(route, "admin"),
+            _LEAST_ROLE.get(path.strip("/"))
+            or _LEAST_ROLE.get(f"{method} {route}")
+            or _LEAST_ROLE.get(route, "admin"),
         )
         if ROLES.index(caller.role) < ROLES.index(least):
             raise ForbiddenError(

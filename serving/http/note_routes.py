@@ -25,6 +25,7 @@ Reply = dict[str, Any]
 Day = Annotated[date, Query(ge=date(1900, 1, 1), le=date(2200, 1, 1))]
 _CHANGES: dict[str, type[changes.Change]] = {
     "/notes/remove": changes.Removal,
+    "/notes/erase": changes.Erasure,
     "/notes/correct": changes.Correction,
     "/sites/rename": changes.Renaming,
     "/sites/close": changes.Closing,
@@ -96,7 +97,8 @@ def note_routes(api: Api) -> APIRouter:
     @routes.get("/windows")
     def windows(model: str, each_site: Annotated[int, Query(ge=1, le=104)] = 1) -> Reply:
         """Each site's latest windows, with all the fields of /predict."""
-        return {"windows": weeks_of(model).latest(each_site)}
+        has_notes = api.database.stores.notes.count(api.models.get(model).name)
+        return {"windows": weeks_of(model).latest(each_site) if has_notes else []}
 
     def add_change(path: str, form: type[changes.Change]) -> None:
         @routes.post(path, name=form.__name__, description=form.__doc__, openapi_extra=takes(form))

@@ -22,7 +22,7 @@ from siterisk.errors import NotFoundError
 from siterisk.runtime.limits import MAX_UPLOAD_BYTES
 from siterisk.runtime.results import answer_columns
 from siterisk.settings import validated
-from siterisk.store.uploads import Upload
+from siterisk.store.jobs import Upload
 
 Reply = dict[str, Any]
 _DASHBOARD = Path(__file__).parents[1] / "dashboard"
@@ -74,9 +74,12 @@ def other_routes(api: Api) -> FastAPI:
         return api.database.review(api.models.get(model).name, count)
 
     app.include_router(label_routes(api))
-    with suppress(ImportError):  # a bento without a database lacks its libraries
+    try:
         from serving.http.note_routes import note_routes
-
+    except ModuleNotFoundError:  # a bento without a database lacks its libraries, and says so
+        for path in ("/windows", "/notes{rest:path}", "/sites{rest:path}"):
+            app.add_route(path, lambda _: api.database, ["GET", "POST"])  # type: ignore[arg-type, return-value]
+    else:
         app.include_router(note_routes(api))
 
     @app.get("/report")

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from siterisk.errors import ConflictError, SiteriskError
-from siterisk.notes.erasing import erase_labelled_notes
+from siterisk.notes.erasing import Eraser
 from siterisk.predictor import Predictor, predictor_type
 from siterisk.registry import open_registry
 from siterisk.store.jobs import Choice
@@ -38,11 +38,10 @@ def rule(stores: Stores, action: str, choice: Choice) -> int:
     ruling = Ruling(name, action, choice.who, reason, choice.reviewer)
     if action == ERASE:
         by_content = predictor_type(registry.required_champion(name).kind).content_is_identity
-        erased = (
-            [one for one in labels.with_records(name) if one["id"] in ids] if by_content else []
-        )
-        count = sum(labels.erase(ruling, one, by_content) for one in ids)
-        count += erase_labelled_notes(stores, ruling, erased)
+        eraser = Eraser.of(stores, ruling)
+        count = eraser.notes_of(ids) if eraser else 0
+        left = {one["id"] for one in labels.with_records(name)} if count else ids
+        count += sum(labels.erase(ruling, one, by_content) for one in ids & left)
     elif action == RETRACT:
         count = labels.retract(ruling, ids)
     elif action == SET_ASIDE:

@@ -20,6 +20,7 @@ from siterisk.tables.table import Table
 _OLDEST, _LATEST = timedelta(18 * 365), timedelta(365)  # so that no site's notes span 20 years
 _MOST_SET_ASIDE, _ALWAYS_FEW = 0.5, 3
 _ALIKE, _LONGEST_NAME = 0.8, 200
+_USUAL_GAP_DAYS = 62
 
 
 def add_notes(
@@ -37,7 +38,16 @@ def add_notes(
             raise SiteriskError("There are no notes in it. Give at least one.")
         row, (column, problem) = next(iter(set_aside.items()))
         raise table.fault(row, column, f"{problem}. Correct it: too few rows can be stored")
-    questions = {} if confirm else _questions(notes, stores.sites.names(model.name))
+    names, distinct = stores.sites.names(model.name), list(dict.fromkeys(notes.values()))
+    alike = stores.note_uploads.with_texts_of(model.name, distinct) if len(distinct) > 1 else None
+    resembles, moved = None, _moved(alike[1], distinct, names) if alike else []
+    if alike and moved and not replace and not any(one.own_id for one in distinct):
+        replace, resembles = (
+            (alike[0], None) if _are_slips(moved, len(distinct)) else (None, alike[0])
+        )
+    if alike and alike[0] == replace:  # its new spellings are the point of it
+        names = names | {category_key(new.site): new.site for _, new in moved}
+    questions = {} if confirm else _questions(notes, names, stores.sites.closed(model.name))
     kept = [note for row, note in notes.items() if row not in questions]
     if replace and questions:
         raise SiteriskError(
@@ -50,6 +60,7 @@ def add_notes(
         reply = asdict(stores.note_uploads.add(model.name, kept, name, who, replace))
         weeks.grade(days[0], days[-1])
     return reply | {
+        "resembles": resembles,
         "first_day": days[0] if days else None,
         "last_day": days[-1] if days else None,
         "set_aside": [
@@ -93,13 +104,41 @@ def note_fault(site: str, day: date | None, text: str) -> tuple[str, str] | None
     return None if category_key(text) else (TEXT, "is empty")
 
 
-def _questions(notes: dict[int, NewNote], known: dict[str, str]) -> dict[int, str]:
+def _moved(
+    before: list[NewNote], after: list[NewNote], names: dict[str, str]
+) -> list[tuple[NewNote, NewNote]]:
+    """The rows of two files with the same texts that differ in their site or day."""
+    return [
+        (old, new)
+        for old, new in zip(before, after, strict=True)
+        if (old.site, old.day) != (names.get(category_key(new.site)), new.day)
+    ]
+
+
+def _are_slips(moved: list[tuple[NewNote, NewNote]], rows: int) -> bool:
+    """A few dates that jump, or sites misspelt. Next week's checklist only moves its dates on."""
+
+    def is_mended(old: NewNote, new: NewNote) -> bool:
+        sites = category_key(old.site), category_key(new.site)
+        if old.day == new.day:
+            return is_slip(*sites)
+        jump = (date.fromisoformat(new.day) - date.fromisoformat(old.day)).days
+        return sites[0] == sites[1] and not 0 < jump <= _USUAL_GAP_DAYS and 2 * len(moved) < rows
+
+    return all(is_mended(*pair) for pair in moved)
+
+
+def _questions(
+    notes: dict[int, NewNote], known: dict[str, str], closed: set[str]
+) -> dict[int, str]:
     tomorrow = (date.today() + timedelta(1)).isoformat()  # today, in some time zone
     names, doubtful = dict(known), {}
     spellings = {category_key(note.site): note.site for note in notes.values()}
     # The commoner of two new spellings is taken for the right one.
     for key, _ in Counter(category_key(note.site) for note in notes.values()).most_common():
-        if key not in names:
+        if names.get(key) in closed:
+            doubtful[key] = f"The site {quoted(names[key])} is closed, so no ranking would show it."
+        elif key not in names:
             if like := next((names[other] for other in names if is_slip(key, other)), None):
                 doubtful[key] = f"The site {quoted(spellings[key])} is almost {quoted(like)}."
             else:

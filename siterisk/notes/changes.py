@@ -8,7 +8,7 @@ from pydantic import Field
 
 from siterisk.errors import SiteriskError
 from siterisk.notes.adding import note_fault
-from siterisk.notes.erasing import erase_notes
+from siterisk.notes.erasing import Eraser
 from siterisk.settings import Name, Section
 from siterisk.store.jobs import Number
 from siterisk.store.labels.rulings import ERASE, Ruling
@@ -27,20 +27,24 @@ class Change(Section):
 
 
 class Removal(Change):
-    """Removes an upload, or erases notes and the labels that hold their text."""
+    """Removes an upload. Notes that another upload holds stay."""
 
-    upload: Number | None = None
-    notes: list[Number] = Field([], max_length=10_000)
+    upload: Number
 
     def apply(self, stores: Stores, who: str) -> dict[str, Any]:
-        if bool(self.upload) == bool(self.notes):
-            raise SiteriskError(
-                f"Name an upload or some notes, not both. See `siterisk notes list {self.model}`."
-            )
-        if self.upload:
-            return {"notes": stores.note_uploads.remove(self.model, self.upload), "labels": 0}
-        ruling = Ruling(self.model, ERASE, who, "Their notes were erased.")
-        return {"notes": len(set(self.notes)), "labels": erase_notes(stores, ruling, self.notes)}
+        return {"notes": stores.note_uploads.remove(self.model, self.upload)}
+
+
+class Erasure(Change):
+    """Erases notes for good, with the labels and logged answers that hold their text."""
+
+    notes: list[Number] = Field(min_length=1, max_length=10_000)
+
+    def apply(self, stores: Stores, who: str) -> dict[str, Any]:
+        eraser = Eraser.of(stores, Ruling(self.model, ERASE, who, "Their notes were erased."))
+        if eraser is None:
+            raise SiteriskError(f"{self.model} keeps no notes. Name a site-risk model.")
+        return {"notes": len(set(self.notes)), "labels": eraser.notes(self.notes)}
 
 
 class Correction(Change):

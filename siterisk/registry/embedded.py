@@ -95,6 +95,9 @@ class EmbeddedRegistry(Registry):
             return _NOTHING
         if not self._is_current():
             with self.workspace.lock("registry"):  # a writer may be about to bring it up to date
+                if self._copy["stamp"][1:] == self._stamp()[1:] and not self._is_current():
+                    self._follow_move()  # it has only moved, so MLflow has nothing new to say
+                    self._keep_copy(None)
                 is_current = self._is_current()
             if not is_current:
                 with self.calling():
@@ -156,3 +159,6 @@ class EmbeddedRegistry(Registry):
             for table, column in _STORED_PATHS:
                 new = f"moved({column})"
                 database.execute(f"UPDATE {table} SET {column} = {new} WHERE {column} != {new}")
+        for part in ("versions", "champions"):
+            for row in self._copy[part]:
+                row[3] = moved(row[3])

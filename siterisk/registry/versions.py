@@ -17,7 +17,6 @@ from siterisk.errors import ConflictError, NotFoundError, quoted, suggest
 from siterisk.kinds import outdated
 from siterisk.runtime import telemetry
 from siterisk.workspace import Workspace
-from siterisk.workspace.params import read_entries
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -88,10 +87,16 @@ class Version:
         return self.part("report") / "report.html"
 
     @cached_property
-    def kind(self) -> str:
+    def settings(self) -> dict[str, Any]:
         """From its lineage, so that no bundle is downloaded. Empty if its files are lost."""
+        from siterisk.workspace.params import read_entries  # a bento has no YAML library
+
         lineage = Workspace(self.part("lineage"))
-        return read_entries(lineage)[self.name]["kind"] if lineage.params.exists() else ""
+        return read_entries(lineage)[self.name] if lineage.params.exists() else {}
+
+    @property
+    def kind(self) -> str:
+        return self.settings.get("kind", "")
 
     @property
     def outdated(self) -> str | None:

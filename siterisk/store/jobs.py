@@ -1,12 +1,19 @@
-"""What people may ask to have done: a job for the worker, or a ruling on labels."""
+"""What people may ask to have done: a job for the worker, an upload or a ruling on labels."""
 
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from siterisk.settings import Name, Section
+from siterisk.tables.cells import DateOrder
 
 Number = Annotated[int, Field(ge=1, le=2**31 - 1)]
+
+
+class Upload(Section):
+    name: str
+    sheet: str | None = None
+    dates: DateOrder | None = None
 
 
 class JobRequest(Section):

@@ -10,17 +10,10 @@ from tempfile import TemporaryDirectory
 import sqlalchemy as sa
 
 from siterisk.errors import NotFoundError, SiteriskError
-from siterisk.settings import Section
 from siterisk.store.database import Database, now
+from siterisk.store.jobs import Upload
 from siterisk.store.tables import uploads
-from siterisk.tables.cells import DateOrder
 from siterisk.tables.table import Table
-
-
-class Upload(Section):
-    name: str
-    sheet: str | None = None
-    dates: DateOrder | None = None
 
 
 class Uploads:

@@ -125,6 +125,5 @@ def test_a_store_from_an_earlier_mlflow_is_migrated(workspace, monkeypatch):
 
 
 def test_answering_does_not_load_mlflow(workspace):
-    workspace.status()  # the first look after a copy does
     script = "import siterisk, sys; siterisk.load('injury'); assert 'mlflow' not in sys.modules"
     workspace.run(sys.executable, "-c", script)

@@ -21,6 +21,7 @@ ROUTES = {
     "GET notes, POST notes, POST notes/remove, POST notes/correct, GET sites, GET sites/week, "
     "GET sites/report, POST sites/rename, POST sites/close",
     "admin": "POST jobs, POST /jobs/, PUT jobs, GET anything-else, POST labels/retract, "
+    "POST notes/erase, "
     "POST labels/erase, POST labels/set-aside, POST labels/release, POST labels/import",
 }
 LEAST = {

@@ -34,7 +34,7 @@ class Company:
             wait_for(lambda replica=replica: replica.versions().get(name) == number)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def company(tmp_path_factory):
     base = tmp_path_factory.mktemp("company")
     # Not under `base`, which PostgreSQL's user may be unable to enter.

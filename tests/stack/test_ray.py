@@ -38,7 +38,7 @@ def on_ray(company):
     )
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"site-forecast"}))  # which has no search
 def test_each_kinds_trials_run_on_ray(company, kind, tmp_path, monkeypatch):
     for name, value in company.stack.ray_environment.items():
         monkeypatch.setenv(name, value)

@@ -45,7 +45,7 @@ def company():
                 "hazard_count": 3,
                 "grave_count": draw.randrange(3),
             }
-            risk.append({"site": own["site"], "window_start": own["date"]} | scores)
+            risk.append({"site": own["site"], "window_end": str(day + timedelta(6))} | scores)
             if draw.random() < hours / 10_000:
                 log.append(own | {"date": str(day + timedelta(9))})
     return log, weeks, risk
@@ -68,7 +68,7 @@ def test_no_later_row_changes_an_earlier_answer(company, tmp_path):
     model, _ = fit_log(tmp_path, log, weeks=weeks, risk=risk)
     for until in ("2022-06-05", "2023-03-15"):
         cut = [
-            [row for row in own if row.get("date", row.get("window_start")) <= until]
+            [row for row in own if row.get("date", row.get("window_end")) <= until]
             for own in company
         ]
         later = [{"site": "A new site", "date": "2023-11-01"}]
@@ -98,6 +98,11 @@ def test_the_report_says_which_further_table_added_anything(company, tmp_path):
     assert "no recent row in `weeks`" in model.predict(log, risk=risk)[0]["warnings"][0]
     with pytest.raises(SiteriskError, match="no column 'hours'"):
         model.predict(log, weeks=log)
+
+
+def test_a_date_in_the_future_is_named(tmp_path):
+    with pytest.raises(SiteriskError, match=r"row 902.*in the future"):
+        fit_log(tmp_path, [*LOG, {"site": "Depot 1", "date": str(date.today() + timedelta(900))}])
 
 
 def test_with_too_few_accidents_it_says_so(tmp_path):

@@ -22,6 +22,7 @@ async function stored(model, upload, columns, result, changed, confirm = false) 
         `${count(added.new, "new note")}, ${added.corrected} corrected and ${added.known} stored `,
         `already. They are dated ${day(added.first_day)} to ${day(added.last_day)}. `,
         added.replaced && `This file replaces upload ${added.replaced}.`,
+        added.resembles && `It has the texts of upload ${added.resembles}. Remove that if it is wrong.`,
       ),
     added.set_aside.length > 0 && [
       text(`Set aside: ${count(added.set_aside.length, "row")}.`),

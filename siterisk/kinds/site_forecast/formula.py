@@ -47,6 +47,10 @@ class Input(BaseModel):
 class Extra(BaseModel):
     inputs: list[Input]
     reach: int  # the weeks for which one of its rows holds
+    delay: int = 0  # the weeks until it does: a month's row may be dated on its first day
+
+    def rows_for(self, asked: SiteWeeks, places: SiteWeeks) -> Indices:
+        return places.latest_before(SiteWeeks(asked.sites, asked.weeks - self.delay), self.reach)
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,7 @@ class Formula(BaseModel):
         self, history: Floats, asked: SiteWeeks, tables: dict[str, tuple[Table, SiteWeeks]]
     ) -> Known:
         extras = {
-            name: (table, places.latest_before(asked, self.extras[name].reach))
+            name: (table, self.extras[name].rows_for(asked, places))
             for name, (table, places) in tables.items()
             if name in self.extras
         }

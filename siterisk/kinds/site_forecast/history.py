@@ -1,7 +1,7 @@
 """What is known of a site before a week begins. No row of that week or later has a part in it."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,9 @@ class SiteNumbers:
         self.names = list(names or [])
         self.by_key = {category_key(name): at for at, name in enumerate(self.names)}
 
-    def read(self, table: Table, dates: RecordField, until: date | None = None) -> SiteWeeks:
+    def read(
+        self, table: Table, dates: RecordField, until: date | None = None, is_past: bool = False
+    ) -> SiteWeeks:
         """Rows after `until` get a week that never comes."""
         cells, days, numbers = table.column(SITE), dates.parse_period(table), {}
         for cell in dict.fromkeys(cells):
@@ -77,6 +79,10 @@ class SiteNumbers:
         for day in set(days):
             if not isinstance(day, date) or day.year > 9_000:
                 raise table.fault(days.index(day), dates.name, "holds no date. Every row needs one")
+            if is_past and date.today() + timedelta(1) < day <= (until or date.max):
+                raise table.fault(
+                    days.index(day), dates.name, f"{day} is in the future. Correct it"
+                )
             weeks[day] = week_of(day if until is None or day <= until else date.max)
         known = [week for week in weeks.values() if week < week_of(date.max)] or [0]
         if max(known) - min(known) > _MOST_WEEKS:

@@ -32,7 +32,7 @@ from siterisk.tables.frames import as_records, flat_columns
 from siterisk.tables.table import Table
 
 SITES, LOG = "sites.json", "log.safetensors"
-RISK_DATE = "window_start"
+RISK_DATE = "window_end"  # its notes are known only then
 _LABELS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _FEWEST_WEEKS = 26
 _NOTABLE = 0.1  # in log odds
@@ -67,7 +67,7 @@ class ForecastPredictor(Predictor):
 
     def explain(self, table: Table, options: ForecastOptions) -> list[Answer]:
         sites, dates, until = SiteNumbers(), self.schema.field(DATE), options.until
-        log = sites.read(table, dates, until)
+        log = sites.read(table, dates, until, is_past=True)
         log = log[log.weeks < week_of(date.max)]
         if not len(log):
             return []
@@ -81,7 +81,7 @@ class ForecastPredictor(Predictor):
                 tables[name] = own, sites.read(own, dates, until)
         if WEEKS in tables:
             places = tables[WEEKS][1]
-            age = week - places.weeks
+            age = week - self.formula.extras[WEEKS].delay - places.weeks
             listed.append(places.sites[(age > 0) & (age <= self.formula.extras[WEEKS].reach)])
         asked = SiteWeeks(numbers := np.unique(np.concatenate(listed)), np.full(len(numbers), week))
         known = self.formula.known(histories(log, first, asked), asked, tables)

@@ -19,6 +19,7 @@ PLAIN = notes.c[
     "own_id",
     "site",
     "day",
+    "latest_day",
     "text",
     "upload",
     "erased",

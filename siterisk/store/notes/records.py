@@ -1,13 +1,22 @@
 """Reads, corrects and erases stored notes, and keeps their grades."""
 
 from collections.abc import Iterable
+from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
 
 from siterisk.errors import NotFoundError
 from siterisk.store.database import Database
-from siterisk.store.notes.identity import STANDING, Row, rows_with, settle, site_names, update
+from siterisk.store.notes.identity import (
+    STANDING,
+    Row,
+    fingerprint,
+    rows_with,
+    settle,
+    site_names,
+    update,
+)
 from siterisk.store.notes.sites import learn_sites
 from siterisk.store.tables import notes, sites
 from siterisk.tables.cells import category_key
@@ -78,16 +87,37 @@ class NoteRecords:
             settle(connection, model, [before, before | changes])
         self._database.purge()
 
-    def erase(self, model: str, ids: Iterable[int]) -> list[Row]:
-        """Deletes their text, also from their repeats and earlier wordings. Gives what it was."""
-        with self._database.writing() as connection:
+    def with_copies(self, model: str, ids: Iterable[int]) -> list[Row]:
+        """Those notes, their repeats and their earlier wordings."""
+        with self._database.reading() as connection:
             rows = _existing(connection, model, ids)
             rows = [copy for row in rows for copy in _copies(connection, model, row)]
             rows += rows_with(connection, model, "own_id", {row["own_id"] for row in rows} - {""})
+        return [row for row in rows if row["text"]]
+
+    def erase(self, model: str, rows: list[Row]) -> None:
+        """Only fingerprints stay: of each as it came, and as it read last on any of its days."""
+        marks = {
+            fingerprint(row["site"], day, row["text"]): row
+            for row in rows
+            for day in _days(row["day"], row["latest_day"] or row["day"])
+        }
+        blank = {"model": model, "text": "", "erased": True, "upload": 0}
+        further = [
+            blank | {"fingerprint": mark, "site": row["site"], "day": row["day"]}
+            for mark, row in marks.items()
+            if mark != row["fingerprint"]
+        ]
+        with self._database.writing() as connection:
             update(connection, (row["id"] for row in rows), text="", erased=True, grade=None)
-            names = site_names(connection, model)
+            if further:
+                connection.execute(notes.insert(), further)
         self._database.purge()
-        return [row | {"site": names[row["site"]]} for row in rows if row["text"]]
+
+
+def _days(first: str, last: str) -> list[str]:
+    start, end = (date.fromisoformat(day).toordinal() for day in (first, last))
+    return [str(date.fromordinal(day)) for day in range(start, end + 1)]
 
 
 def _existing(connection: sa.Connection, model: str, ids: Iterable[int]) -> list[Row]:

@@ -54,9 +54,14 @@ class Sites:
             own = sites.update().filter_by(model=model)
             name = others[0] if others else name
             connection.execute(own.where(sites.c.key.in_(keys)).values(name=name))
+            learn_sites(connection, model, [name])  # so that it outlasts another renaming
             if others:
                 connection.execute(own.filter_by(name=name).values(closed=False))
             settle(connection, model, rows_with(connection, model, "site", keys))
+
+    def closed(self, model: str) -> set[str]:
+        query = sa.select(sites.c.name).filter_by(model=model, closed=True)
+        return {row["name"] for row in self._database.rows(query)}
 
     def close(self, model: str, site: str, closed: bool) -> None:
         with self._database.writing() as connection:

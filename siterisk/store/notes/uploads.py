@@ -1,8 +1,9 @@
 """Adds and removes uploads. A note stays for as long as any upload holds it."""
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -22,7 +23,7 @@ from siterisk.store.notes.sites import forget_unused_sites, learn_sites
 from siterisk.store.tables import note_uploads, notes
 from siterisk.tables.cells import category_key
 
-_FEWEST_UNCHANGED = 3  # rows, for a file to pass as an earlier one corrected
+_FEWEST_REUSED = 3  # ids that all name something else, for a file to count as numbered afresh
 
 
 @dataclass
@@ -56,8 +57,12 @@ class NoteUploads:
                 given = [replace(note, own_id="") for note in given]
             rows, fresh = _stored(connection, model, given)
             ids = list(dict.fromkeys(row["id"] for row in rows))
-            upload, corrects = _record(connection, model, ids, name, who)
-            update(connection, (row["id"] for row in rows if row["own_id"]), upload=upload)
+            upload = _record(connection, model, ids, name, who)
+            raised = (row["id"] for row in rows if row["own_id"] and row["upload"] < upload)
+            update(connection, raised, upload=upload)
+            update(
+                connection, (row["id"] for row in rows if row.get("latest_day")), latest_day=None
+            )
             _drop_roughly_dated(connection, model, [row for row in rows if row["id"] in fresh])
             settle(connection, model, rows)
             revived = {row["id"] for row in rows if row["superseded"] and row["own_id"]}
@@ -67,9 +72,21 @@ class NoteUploads:
             corrected = sum(row["own_id"] in known_ids for row in counted)
             known = len(given) - len(counted)
             added = Added(upload, len(counted) - corrected, corrected, known, ids_ignored)
-            if (replaced := replaced or corrects) and replaced != upload:
+            if replaced and replaced != upload:
                 added.replaced, added.removed = replaced, _remove(connection, model, replaced)
         return added
+
+    def with_texts_of(self, model: str, given: list[NewNote]) -> tuple[int, list[NewNote]] | None:
+        """The latest upload that has the same texts in the same order, with its notes."""
+        with self._database.reading() as connection:
+            names = site_names(connection, model)
+            for upload, runs in _of_size(connection, model, len(given)):
+                ids = _as_ids(runs)
+                rows = {row["id"]: row for row in rows_with(connection, model, "id", ids)}
+                if [rows.get(one, {}).get("text") for one in ids] == [one.text for one in given]:
+                    own = (rows[one] for one in ids)
+                    return upload, [NewNote(names[r["site"]], r["day"], r["text"]) for r in own]
+        return None
 
     def remove(self, model: str, upload: int) -> int:
         """How many notes went with it."""
@@ -93,7 +110,8 @@ def _reuses_ids(given: list[NewNote], earlier: list[Row], names: dict[str, str])
         is_another = own[2] != before[2] and own[:2] != before[:2]
         if is_another or in_file.setdefault(note.own_id, own) != own:
             return True
-    return False
+    changed = [in_file[own_id] != stored[own_id] for own_id in in_file.keys() & stored.keys()]
+    return sum(changed) >= _FEWEST_REUSED and 2 * sum(changed) > len(changed)
 
 
 def _stored(
@@ -103,10 +121,15 @@ def _stored(
     marks, alike = [fingerprint(one.site, one.day, one.text) for one in given], defaultdict(list)
     for row in rows_with(connection, model, "fingerprint", marks):
         alike[row["fingerprint"]].append(row)
-    rows, new = [], []
+    rows, new, erased = [], [], _erased(connection, model)
     for note, mark in zip(given, marks, strict=True):
-        same = (row for row in alike[mark] if row["erased"] or note.own_id in ("", row["own_id"]))
-        if (found := next(same, None)) is None:
+        same = (row for row in alike[mark] if note.own_id in ("", row["own_id"]))
+        found = erased(note) or next(same, None)
+        # The note may have come before without its id.
+        if not found and (found := next((row for row in alike[mark] if not row["own_id"]), None)):
+            found["own_id"] = note.own_id
+            update(connection, [found["id"]] if "id" in found else [], own_id=note.own_id)
+        if not found:
             own = {"model": model, "site": category_key(note.site), "fingerprint": mark}
             found = vars(note) | own | {"upload": 0, "erased": False, "superseded": False}
             alike[mark].append(found)
@@ -120,37 +143,37 @@ def _stored(
     return rows, {row["id"] for row in new}
 
 
-def _record(
-    connection: sa.Connection, model: str, ids: list[int], name: str, who: str
-) -> tuple[int, int | None]:
-    """The upload's id, and that of an earlier one which it plainly corrects."""
-    runs, corrects = _as_runs(ids), None
-    # The same file again stays one upload, unless that would hide a return to an earlier wording.
-    query = sa.select(*note_uploads.c["id", "runs"]).filter_by(model=model, notes=len(ids))
-    for earlier in connection.execute(query.order_by(note_uploads.c.id.desc()).limit(20)).all():
-        if earlier.runs == runs:
-            if not any(row["superseded"] for row in rows_with(connection, model, "id", ids)):
-                return earlier.id, None
-        elif not corrects and _corrects(connection, model, _as_ids(earlier.runs), ids):
-            corrects = earlier.id
+def _erased(connection: sa.Connection, model: str) -> Callable[[NewNote], Row | None]:
+    """Finds a note among the erased, under any spelling of its site."""
+    by_mark = {row["fingerprint"]: row for row in rows_with(connection, model, "erased", [True])}
+    names, keys = site_names(connection, model), defaultdict(list)
+    for key, name in names.items() if by_mark else ():
+        keys[name].append(key)
+
+    def found(note: NewNote) -> Row | None:
+        marks = (
+            fingerprint(key, note.day, note.text) for key in keys[names[category_key(note.site)]]
+        )
+        return next(filter(None, map(by_mark.get, marks)), None)
+
+    return found
+
+
+def _of_size(connection: sa.Connection, model: str, size: int) -> Sequence[Any]:
+    query = sa.select(*note_uploads.c["id", "runs"]).filter_by(model=model, notes=size)
+    return connection.execute(query.order_by(note_uploads.c.id.desc()).limit(20)).all()
+
+
+def _record(connection: sa.Connection, model: str, ids: list[int], name: str, who: str) -> int:
+    """The same file again stays one upload, unless it goes back to an earlier wording."""
+    runs = _as_runs(ids)
+    same = [upload for upload, own in _of_size(connection, model, len(ids)) if own == runs]
+    if same and not any(row["superseded"] for row in rows_with(connection, model, "id", ids)):
+        return same[0]
     new = note_uploads.insert().values(
         model=model, name=name, who=who, at=now(), notes=len(ids), runs=runs
     )
-    return connection.execute(new.returning(note_uploads.c.id)).scalar_one(), corrects
-
-
-def _corrects(connection: sa.Connection, model: str, before: list[int], after: list[int]) -> bool:
-    """Most rows are the same and in the same places, and the others differ only in one cell."""
-    pairs = [(old, new) for old, new in zip(before, after, strict=True) if old != new]
-    if len(after) - len(pairs) < max(_FEWEST_UNCHANGED, len(pairs) + 1):
-        return False
-    rows = {row["id"]: row for row in rows_with(connection, model, "id", chain(*pairs))}
-    return all(
-        old in rows
-        and rows[old]["text"] == rows[new]["text"]
-        and any(rows[old][cell] == rows[new][cell] for cell in ("site", "day"))
-        for old, new in pairs
-    )
+    return connection.execute(new.returning(note_uploads.c.id)).scalar_one()
 
 
 def _drop_roughly_dated(connection: sa.Connection, model: str, new: list[Row]) -> None:

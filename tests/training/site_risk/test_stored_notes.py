@@ -10,7 +10,7 @@ from siterisk import SiteriskError
 from siterisk.model import Model
 from siterisk.notes import changes
 from siterisk.notes.adding import add_notes, is_slip
-from siterisk.notes.erasing import erase_labelled_notes
+from siterisk.notes.erasing import Eraser
 from siterisk.notes.ranking import ranking
 from siterisk.notes.report import Report
 from siterisk.notes.weeks import StoredWeeks
@@ -45,6 +45,9 @@ class User:
 
     def change(self, form, **body):
         return form(model=NAME, **body).apply(self.stores, "a")
+
+    def eraser(self):
+        return Eraser(self.stores, Ruling(NAME, ERASE, "a", ""), 7)
 
     def stored(self):
         return sorted(
@@ -132,7 +135,25 @@ def test_a_corrected_file_leaves_only_the_corrected_data(user):
 def test_a_weekly_file_of_the_same_remarks_replaces_nothing(user):
     days = [row for day in range(1, 12) for row in notes([TRIVIAL[0]], f"2024-03-{day:02}")]
     user.add(days[:10])
-    assert user.add(days[1:])["replaced"] is None and len(user.stored()) == 11
+    added = user.add(days[1:])
+    assert (added["replaced"], added["resembles"], len(user.stored())) == (None, 1, 11)
+    assert user.add([*days[1:10], days[10] | {"date": "2024-03-18"}])["replaced"] is None
+
+
+def test_a_file_whose_only_site_was_misspelt_is_replaced_by_the_right_one(user):
+    user.add(notes(TRIVIAL, site="Harbor flats"))
+    assert user.add(right := notes(TRIVIAL, site="Harbour flats"))["replaced"] == 1
+    assert user.stored() == as_stored(right)
+
+
+def test_notes_may_get_their_ids_later_and_two_inspectors_may_both_count_from_one(user):
+    user.add(notes(TRIVIAL))
+    numbered = [row | {"id": at} for at, row in enumerate(notes(TRIVIAL))]
+    assert user.add(numbered)["new"] == 0
+    user.add([numbered[0] | {"text": GRAVE}])
+    assert user.stored() == as_stored(notes([GRAVE, *TRIVIAL[1:]]))
+    theirs = [row | {"id": at} for at, row in enumerate(notes(PRAISE[:3]))]
+    assert user.add(theirs)["ids_ignored"] and len(user.stored()) == 6
 
 
 def test_an_id_corrects_its_note_unless_the_file_numbers_its_rows_afresh(user):
@@ -151,10 +172,13 @@ def test_a_correction_and_an_erasure_outlast_the_old_file(user):
     user.add(rows)
     assert user.sites()["A"]["running_week"]["risk_level"] == "high"
     user.change(changes.Correction, note=user.id_of(GRAVE), text=PRAISE[0])
-    user.change(changes.Removal, notes=[user.id_of(TRIVIAL[0])])
+    user.eraser().notes([user.id_of(TRIVIAL[0])])
     assert user.add(rows)["new"] == 0
     assert user.stored() == as_stored(notes([*TRIVIAL[1:], PRAISE[0]]))
     assert user.sites()["A"]["running_week"]["risk_level"] == "low"
+    user.eraser().notes([user.id_of(PRAISE[0])])
+    user.change(changes.Renaming, site="A", name="Annexe")
+    assert user.add(notes([TRIVIAL[0], PRAISE[0]], site="Annexe"))["new"] == 0
 
 
 def test_an_erased_label_takes_its_note_and_the_weeks_label_along(user, tmp_path):
@@ -163,10 +187,10 @@ def test_an_erased_label_takes_its_note_and_the_weeks_label_along(user, tmp_path
     week = user.weeks.week("A", date(2024, 3, 6), date.today())
     user.label(week["record"], {"level": "high"}, "a")
     user.label(week["record"] | {"text": secret}, "amber", "a")
-    ruling, erased = Ruling(NAME, ERASE, "a", ""), user.stores.labels.with_records(NAME)[1:]
-    user.stores.labels.erase(ruling, erased[0]["id"], True)
-    assert erase_labelled_notes(user.stores, ruling, erased) == 1
+    user.label(notes([GRAVE], "2023-03-06")[0], "red", "a")
+    assert user.eraser().notes_of({2}) == 2
     assert user.stored() == as_stored(notes([GRAVE]))
+    assert user.eraser().notes([user.id_of(GRAVE)]) == 0  # the label is of another year's note
     assert not any(b"Zebedee" in path.read_bytes() for path in tmp_path.glob(".siterisk/*.db*"))
 
 
@@ -183,6 +207,7 @@ def test_sites_are_renamed_merged_parted_and_closed(user):
     assert user.sites()["Jetty"]["running_week"]["note_count"] == 3
     user.change(changes.Closing, site="Jetty")
     assert list(user.sites()) == ["Quay"] and len(user.stored()) == 6
+    assert "is closed" in user.add(notes([PRAISE[1]], site="Pier"))["questioned"][0]["reason"]
 
 
 def test_mondays_notes_do_not_hide_last_weeks_worst_site(user):

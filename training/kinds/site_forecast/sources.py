@@ -66,9 +66,7 @@ class Past:
         weeks = np.arange(start, end)
         every = SiteWeeks(np.repeat(np.arange(count), len(weeks)), np.tile(weeks, count))
         if WEEKS in self.tables:
-            return every[
-                self.tables[WEEKS][1].latest_before(every, formula.extras[WEEKS].reach) >= 0
-            ]
+            return every[formula.extras[WEEKS].rows_for(every, self.tables[WEEKS][1]) >= 0]
         return every[self.log.latest_before(every, FOR_EVER) >= 0]
 
     def known(self, formula: Formula, asked: SiteWeeks) -> Known:
@@ -84,6 +82,7 @@ def parse_log(table: Table, attached: Attached, settings: LogData) -> ParsedData
     examples = [f"Site {letter}" for letter in "ABCDEFGH"]
     dates = RecordField(name=DATE, type="date", dates=order)
     schema = RecordSchema(fields=[RecordField(name=SITE, type="category", values=examples), dates])
+    SiteNumbers().read(table.renamed(roles), dates, is_past=True)
     aside = {LOG: _cleaned(table.renamed(roles), schema.fields)}
     columns = [ColumnRole(name=name, role=roles.get(name, "ignored")) for name in table.columns]
     fields = {}
@@ -178,4 +177,10 @@ def _extra(
     gaps: Any = np.diff(np.unique(places[rows].codes))
     usual_gap = int(np.median(gaps[gaps < FOR_EVER])) if (gaps < FOR_EVER).any() else FOR_EVER
     # Months have four or five weeks, and a table with one row for each site holds for ever.
-    return Extra(inputs=inputs, reach=1 if name == RISK else usual_gap + (usual_gap > 1))
+    if name == RISK:
+        return Extra(inputs=inputs, reach=usual_gap if usual_gap < FOR_EVER else 1)
+    return Extra(
+        inputs=inputs,
+        reach=usual_gap + (usual_gap > 1),
+        delay=usual_gap * (1 < usual_gap < FOR_EVER),
+    )
