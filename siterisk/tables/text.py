@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from io import TextIOWrapper
+from logging import getLogger
 from pathlib import Path, PurePath
 from typing import IO, TextIO
 from zipfile import BadZipFile, ZipFile
@@ -11,7 +12,7 @@ from zlib import error as ZlibError
 
 from siterisk.errors import SiteriskError, quoted
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030", "cp949"]
+log = getLogger(__name__)
 MAX_FILE_BYTES = 2 * 1024**3
 _BLOCK = 4 * 1024**2
 
@@ -59,17 +60,26 @@ def _sample_lines(file: IO[bytes], name: str, in_lines: bool) -> bytes:
 
 @contextmanager
 def open_text(path: Path, in_lines: bool = True) -> Iterator[TextIO]:
-    from charset_normalizer import from_bytes
+    from chardet import EncodingEra, detect
 
     try:
         with _open_bytes(path) as file:
-            match = from_bytes(
-                _sample_lines(file, path.name, in_lines), cp_isolation=ENCODINGS
-            ).best()
-            if match is None:
+            sample = _sample_lines(file, path.name, in_lines)
+            found = detect(
+                sample,
+                encoding_era=EncodingEra.MODERN_WEB,
+                max_bytes=_BLOCK,
+                prefer_superset=True,
+                compat_names=False,
+            )
+            if (encoding := found["encoding"]) is None:
                 raise UnicodeError
+            if not (encoding.startswith("utf") or sample.isascii()):
+                log.warning(
+                    "%s is read as %s. If that garbles it, save it as UTF-8.", path.name, encoding
+                )
             file.seek(0)
-            yield TextIOWrapper(file, match.encoding.replace("utf_8", "utf_8_sig"), newline="")
+            yield TextIOWrapper(file, encoding, newline="")
     except UnicodeError:
         raise SiteriskError(
             f"{path.name} is not text in a known encoding. Save it as CSV (UTF-8) or as Excel."

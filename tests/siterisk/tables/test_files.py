@@ -49,6 +49,23 @@ def test_a_file_reads_the_same_however_it_was_saved(clean, tmp_path, content):
     assert values(tmp_path / "saved.csv") == values(clean)
 
 
+@pytest.mark.parametrize(
+    ("site", "encoding"),
+    [
+        ("Łódź", "utf-8"),
+        ("Doë Bägâ", "utf-8"),
+        ("Peña, excavación", "cp1252"),
+        ("Улица Строителей, корпус", "cp1251"),
+        ("临边防护缺失，脚手架未验收", "gbk"),  # noqa: RUF001
+        ("안전난간 미설치 상태로 작업", "cp949"),
+    ],
+)
+def test_accents_and_other_alphabets_come_back_as_written(tmp_path, site, encoding, caplog):
+    (tmp_path / "a.csv").write_bytes(f'site,text\n"{site}",No guard rail\n'.encode(encoding))
+    assert read_table(tmp_path / "a.csv").column("site") == [site]
+    assert ("is read as" in caplog.text) == (encoding != "utf-8")
+
+
 def test_other_formats_read_like_csv(clean, tmp_path):
     frame = pd.read_csv(clean)
     frame.to_excel(tmp_path / "a.xlsx", index=False, startrow=2)
