@@ -68,19 +68,17 @@ def add(
     if added["upload"]:
         say(
             f"Upload {added['upload']}, dated {added['first_day']} to {added['last_day']}: "
-            f"{added['new']:,} new notes, {added['corrected']:,} corrected, "
-            f"{added['known']:,} stored already."
+            f"{added['new']:,} new, {added['corrected']:,} corrected, "
+            f"{added['known']:,} repeated or stored already."
         )
         if added["ids_ignored"]:
             say("Some of its ids name other notes, so site, date and text tell its notes apart.")
         if added["replaced"]:
-            say(f"It replaces upload {added['replaced']}; {added['removed']:,} notes are gone.")
+            say(f"It replaces upload {added['replaced']}. Notes removed: {added['removed']:,}.")
     if like := added["resembles"]:
         say(f"It has the texts of upload {like}. To correct that, add it with `--replace {like}`.")
-    _name_rows(added["set_aside"], "set aside. Correct them and add the file again")
-    _name_rows(
-        added["questioned"], "not stored yet. Correct them, or add it again with `--confirm`"
-    )
+    _name_rows(added["set_aside"], "set aside until you correct them")
+    _name_rows(added["questioned"], "not stored until you correct them or give `--confirm`")
 
 
 def _name_rows(rows: list[dict[str, Any]], fate: str) -> None:
@@ -88,7 +86,7 @@ def _name_rows(rows: list[dict[str, Any]], fate: str) -> None:
     for one in rows:
         by_reason[one["reason"]].append(str(one["row"]))
     if rows:
-        say(f"{len(rows):,} rows are {fate}:")
+        say(f"Rows {fate} ({len(rows):,}):")
     for reason, places in list(by_reason.items())[:_NAMED_ROWS]:
         listed = ", ".join(places[:_NAMED_ROWS]) + ", …" * (len(places) > _NAMED_ROWS)
         say(f"  Row {listed}: {reason}")
@@ -132,7 +130,7 @@ def remove(**options: Any) -> None:
     if bool(options["upload"]) == bool(options["notes"]):
         raise SiteriskError("Give either `--upload` or `--note`. `siterisk notes list` has both.")
     done = _change("Removal" if options["upload"] else "Erasure", options)
-    say(f"Removed {done['notes']:,} notes, and erased {done.get('labels', 0):,} labels.")
+    say(f"Notes removed: {done['notes']:,}. Labels erased: {done.get('labels', 0):,}.")
 
 
 @notes.command()

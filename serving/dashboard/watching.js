@@ -21,13 +21,13 @@ export function driftLines(drift) {
 }
 
 export function shadowLines({ answers, same, refused, labels, ...agreed }) {
-  const labels = count(labels, "new label");
+  const counted = count(labels, "new label");
   return [
     text("It runs unseen beside the version in use."),
     answers > 0 && bar(`The same answer, of ${count(answers, "answer")}`, same / answers),
     refused > 0 && text(`It could not answer ${count(refused, "record")}.`),
     labels > 0 && [
-      bar(`It agreed with experts, of ${labels}`, agreed.candidate_agreed / labels),
+      bar(`It agreed with experts, of ${counted}`, agreed.candidate_agreed / labels),
       bar("The version in use agreed with them", agreed.champion_agreed / labels),
     ],
   ];

@@ -12,7 +12,7 @@ from siterisk.errors import SiteriskError, quoted
 from siterisk.kinds.site_risk.windows import DATE, SITE, TEXT
 from siterisk.model import Model
 from siterisk.notes.weeks import StoredWeeks
-from siterisk.store.notes.identity import NewNote
+from siterisk.store.notes.identity import NewNote, fingerprint
 from siterisk.store.stores import Stores
 from siterisk.tables.cells import AmbiguousCellError, category_key, date_order, read_date, tidy
 from siterisk.tables.table import Table
@@ -37,8 +37,11 @@ def add_notes(
         if not set_aside:
             raise SiteriskError("There are no notes in it. Give at least one.")
         row, (column, problem) = next(iter(set_aside.items()))
-        raise table.fault(row, column, f"{problem}. Correct it: too few rows can be stored")
-    names, distinct = stores.sites.names(model.name), list(dict.fromkeys(notes.values()))
+        raise table.fault(
+            row, column, f"{problem}. Nothing was stored, so correct it and add it again"
+        )
+    marked = {(one.own_id, fingerprint(one.site, one.day, one.text)): one for one in notes.values()}
+    names, distinct = stores.sites.names(model.name), list(marked.values())
     alike = stores.note_uploads.with_texts_of(model.name, distinct) if len(distinct) > 1 else None
     resembles, moved = None, _moved(alike[1], distinct, names) if alike else []
     if alike and moved and not replace and not any(one.own_id for one in distinct):
@@ -95,8 +98,8 @@ def _read(table: Table) -> tuple[dict[int, NewNote], dict[int, tuple[str, str]]]
 
 
 def note_fault(site: str, day: date | None, text: str) -> tuple[str, str] | None:
-    if not 0 < len(category_key(site)) <= _LONGEST_NAME:
-        return SITE, f"is empty, or over {_LONGEST_NAME} characters"
+    if not 0 < len(key := category_key(site)) <= _LONGEST_NAME:
+        return SITE, f"is over {_LONGEST_NAME} characters" if key else "is empty"
     if day is None:
         return DATE, "is empty, or no date"
     if not date.today() - _OLDEST <= day <= date.today() + _LATEST:

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from siterisk.errors import SiteriskError
-from siterisk.notes.adding import note_fault
+from siterisk.errors import SiteriskError, quoted
+from siterisk.notes.adding import is_slip, note_fault
 from siterisk.notes.erasing import Eraser
 from siterisk.settings import Name, Section
 from siterisk.store.jobs import Number
 from siterisk.store.labels.rulings import ERASE, Ruling
 from siterisk.store.stores import Stores
-from siterisk.tables.cells import tidy
+from siterisk.tables.cells import category_key, tidy
 from siterisk.tables.table import MAX_CELL_CHARACTERS
 
 Text = Annotated[str, Field(max_length=MAX_CELL_CHARACTERS, pattern=r"^[^\x00]*$")]
@@ -64,6 +64,10 @@ class Correction(Change):
         day = self.date or datetime.date.today()
         if fault := note_fault(changes.get("site", "kept"), day, changes.get("text", "kept")):
             raise SiteriskError(f"The new {' '.join(fault)}. Correct it.")
+        names = stores.sites.names(self.model)
+        if self.site and (key := category_key(self.site)) not in names:
+            for like in (names[other] for other in names if is_slip(key, other)):
+                raise SiteriskError(f"No site is {quoted(self.site)}. Did you mean {quoted(like)}?")
         stores.notes.correct(self.model, self.note, changes)
         return {"notes": 1}
 

@@ -35,6 +35,8 @@ def write_table(chunks: Iterable[Columns], path: Path | None) -> None:
         ".tsv",
         ".html",
         ".htm",
+        ".pdf",
+        ".docx",
     }:
         raise SiteriskError(f"Results cannot be written as {path.suffix}. Use .csv or .xlsx.")
     with TemporaryDirectory(dir=path.parent, prefix=".siterisk-") as folder:

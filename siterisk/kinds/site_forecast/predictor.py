@@ -87,6 +87,8 @@ class ForecastPredictor(Predictor):
         known = self.formula.known(histories(log, first, asked), asked, tables)
         (chances, shares), start = self.formula.chances(known), monday_of(week)
         short = [f"the log covers only {week - first} weeks"] * (week - first < _FEWEST_WEEKS)
+        if (silent := week - 1 - int(log.weeks.max())) > _FEWEST_WEEKS:
+            short.append(f"the log has no accident in its last {silent} weeks, so it may be stale")
         order = sorted(range(len(asked)), key=lambda at: (-chances[at], sites.names[numbers[at]]))
         lacking = {name: ~known.has(name) for name in self.formula.extras}
         return [
@@ -227,4 +229,4 @@ class ForecastPredictor(Predictor):
 def _reasons(factors: list[dict[str, Any]]) -> Iterable[str]:
     for one in factors[:3]:
         if abs(share := one["contribution"]) >= _NOTABLE or one["field"] == PAST:
-            yield f"{one['field']} ({one['value'] or 'not known'}): odds times {np.exp(share):.2g}"
+            yield f"{one['field']} ({one['value'] or 'not known'}): odds times {np.exp(share):,.2f}"

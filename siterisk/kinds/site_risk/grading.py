@@ -139,6 +139,7 @@ def graded_from(reading: Reading, shifts: Floats) -> Graded:
     has_control = (reading.logits[:, 2] > 0) & ~(may_be_grave | reading.is_unread)
     has_control &= ~reading.is_empty
     energies = np.where(may_be_grave | has_control, reading.logits[:, 3:].argmax(axis=1), -1)
+    energies[reading.is_unread] = -1
     wording = np.array(list(map(_sketch, reading.terms))).reshape(-1, _WORDING_WIDTH)
     return Graded(chances, weights, energies, has_control, reading.is_unread, wording)
 

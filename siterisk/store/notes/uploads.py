@@ -83,7 +83,8 @@ class NoteUploads:
             for upload, runs in _of_size(connection, model, len(given)):
                 ids = _as_ids(runs)
                 rows = {row["id"]: row for row in rows_with(connection, model, "id", ids)}
-                if [rows.get(one, {}).get("text") for one in ids] == [one.text for one in given]:
+                texts = (rows[one]["text"] if one in rows else "" for one in ids)
+                if [*map(category_key, texts)] == [category_key(one.text) for one in given]:
                     own = (rows[one] for one in ids)
                     return upload, [NewNote(names[r["site"]], r["day"], r["text"]) for r in own]
         return None

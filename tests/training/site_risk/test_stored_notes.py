@@ -123,8 +123,9 @@ def test_only_slips_of_the_hand_are_questioned(one, other, expected):
 
 def test_a_corrected_file_leaves_only_the_corrected_data(user):
     right = notes([*TRIVIAL, GRAVE])
-    user.add([*right[:3], right[3] | {"date": "2023-03-06"}])
-    assert user.add(right)["replaced"] == 1 and user.stored() == as_stored(right)
+    again = [right[0] | {"text": TRIVIAL[0].upper()}]
+    user.add([*right[:3], right[3] | {"date": "2023-03-06"}, *again])
+    assert user.add(right + again)["replaced"] == 1 and user.stored() == as_stored(right)
     other = notes(PRAISE, site="B")
     assert user.add(other, replace=2)["removed"] == 4 and user.stored() == as_stored(other)
     with pytest.raises(SiteriskError, match="no upload 2"):

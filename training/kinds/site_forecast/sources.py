@@ -105,7 +105,12 @@ def parse_log(table: Table, attached: Attached, settings: LogData) -> ParsedData
         past.site_weeks(formula, *one) for one in ((start, split), (split, past.last + 1))
     )
     counts = [int(past.had_accident(one).sum()) for one in (earlier, later)]
-    notes = [f"Accidents: {len(past.log):,}, from {monday_of(past.first)}, over {span:,} weeks."]
+    notes = [f"Accidents: {len(past.log):,}, in {span:,} weeks from {monday_of(past.first)}."]
+    notes += [
+        f"All of `--{name}` is from {monday_of(split)} or later, too late to learn from."
+        for name, (_, places) in past.tables.items()
+        if places.weeks.min() >= split - 1
+    ]
     if not 0 < sum(counts) < len(earlier) + len(later):
         raise SiteriskError(
             "It needs weeks with and without an accident, at sites that were known before. "
