@@ -9,7 +9,8 @@ const chance = (share) => `${(100 * share).toFixed(1)}%`;
 
 const level = (week) => [
   badge(week?.risk_level ?? "uninspected"),
-  week?.needs_review && small(" check"),
+  week?.grave_count > 0 && small(` ${week.grave_count} grave`),
+  week?.needs_review && small(" (check)"),
 ];
 
 function forecast({ probability, past }) {
