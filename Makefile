@@ -33,7 +33,7 @@ install: $(READY)
 
 # The first site-risk model on a machine would do this. The tests share the result.
 grader: $(READY)
-	$(BIN)/python -m training.kinds.site_risk.base_grader
+	$(BIN)/python -m training.kinds.site_risk.grader.base_grader
 
 # pip takes torch, so that its settings for a CPU build apply. uv is quicker at the rest.
 $(READY): pyproject.toml constraints.txt

@@ -17,7 +17,7 @@ from siterisk.kinds import model_settings
 from siterisk.kinds.site_risk.notes import plain
 from training.bundling import train_bundle
 from training.data.preparation import prepare
-from training.kinds.site_risk.indexing import build_index, recall
+from training.kinds.site_risk.search.indexing import build_index, recall
 from training.kinds.site_risk.weeks import auc, average_precision, with_interval
 
 ACCIDENTS, NOTES = DATA / "severe_injuries.csv", DATA / "site_observations.csv"

@@ -6,7 +6,7 @@ from typing import Any
 
 from siterisk.errors import NotFoundError, SiteriskError
 from siterisk.kinds.site_risk import evidence
-from siterisk.kinds.site_risk.graded import Graded
+from siterisk.kinds.site_risk.grader.graded import Graded
 from siterisk.kinds.site_risk.notes import Notes, plain
 from siterisk.kinds.site_risk.predictor import SiteRiskPredictor
 from siterisk.kinds.site_risk.weeks import summary

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from siterisk.errors import quoted
-from siterisk.kinds.site_risk.accidents import TOP_ACCIDENTS, Match
-from siterisk.kinds.site_risk.graded import Graded
-from siterisk.kinds.site_risk.languages import LANGUAGES
+from siterisk.kinds.site_risk.grader.graded import Graded
+from siterisk.kinds.site_risk.grader.languages import LANGUAGES
 from siterisk.kinds.site_risk.notes import Notes
+from siterisk.kinds.site_risk.search.accidents import TOP_ACCIDENTS, Match
 
 DRIVING_NOTES = 3
 LOOK_BACK_DAYS, CONTROL_DAYS = 28, 365

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from siterisk.errors import SiteriskError, quoted, suggest
-from siterisk.kinds.site_risk.graded import GRADES
+from siterisk.kinds.site_risk.grader.graded import GRADES
 from siterisk.kinds.site_risk.levels import LEVELS
 from siterisk.tables.cells import category_key, tidy, to_text
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import BaseModel
 
-from siterisk.kinds.site_risk.energies import CONTROLS
-from siterisk.kinds.site_risk.graded import DOUBTFUL, GRAVE
+from siterisk.kinds.site_risk.grader.energies import CONTROLS
+from siterisk.kinds.site_risk.grader.graded import DOUBTFUL, GRAVE
 from siterisk.kinds.site_risk.notes import Notes
 from siterisk.runtime.arrays import Floats, sigmoid
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from siterisk.kinds.site_risk.accidents import Accidents, Match
-from siterisk.kinds.site_risk.encoder import Encoder
-from siterisk.kinds.site_risk.graded import Graded
-from siterisk.kinds.site_risk.keywords import Keywords
-from siterisk.kinds.site_risk.rules import Rules
+from siterisk.kinds.site_risk.grader.graded import Graded
+from siterisk.kinds.site_risk.search.accidents import Accidents, Match
+from siterisk.kinds.site_risk.search.encoder import Encoder
+from siterisk.kinds.site_risk.search.keywords import Keywords
+from siterisk.kinds.site_risk.search.rules import Rules
 from siterisk.runtime.arrays import Floats
 from siterisk.tables.cells import category_key
 

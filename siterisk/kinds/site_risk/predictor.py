@@ -9,8 +9,8 @@ import numpy as np
 from siterisk.bundle import Bundle
 from siterisk.errors import SiteriskError, nearest, quoted
 from siterisk.kinds.site_risk import evidence, labels, levels
-from siterisk.kinds.site_risk.checks import faults_of
-from siterisk.kinds.site_risk.graded import GRADES
+from siterisk.kinds.site_risk.grader.checks import faults_of
+from siterisk.kinds.site_risk.grader.graded import GRADES
 from siterisk.kinds.site_risk.notes import Notes
 from siterisk.kinds.site_risk.outputs import as_columns, match_columns, weekly_report
 from siterisk.kinds.site_risk.reader import Reader

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from siterisk.bundle import Bundle
-from siterisk.kinds.site_risk.accidents import Match
-from siterisk.kinds.site_risk.first_format import FirstFormatGrader
-from siterisk.kinds.site_risk.grading import Grader
+from siterisk.kinds.site_risk.grader.first_format import FirstFormatGrader
+from siterisk.kinds.site_risk.grader.grading import Grader
 from siterisk.kinds.site_risk.levels import PAPER_CLOSE, Calibration, burden_of
 from siterisk.kinds.site_risk.notes import CALIBRATION, Library, Notes, plain
+from siterisk.kinds.site_risk.search.accidents import Match
 
 
 class Reader:

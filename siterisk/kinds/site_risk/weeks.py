@@ -5,9 +5,9 @@ from datetime import date
 from typing import Any
 
 from siterisk.kinds.site_risk import evidence, levels
-from siterisk.kinds.site_risk.accidents import Match
 from siterisk.kinds.site_risk.notes import Notes, plain
 from siterisk.kinds.site_risk.reader import Reader
+from siterisk.kinds.site_risk.search.accidents import Match
 from siterisk.kinds.site_risk.windows import Window
 from siterisk.predictor import Answer
 

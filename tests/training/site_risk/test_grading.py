@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from siterisk import SiteriskError
-from siterisk.kinds.site_risk import checks
-from siterisk.kinds.site_risk.energies import ENERGIES
+from siterisk.kinds.site_risk.grader import checks
+from siterisk.kinds.site_risk.grader.energies import ENERGIES
 from siterisk.kinds.site_risk.notes import plain
 from tests.support import write_rows
 from tests.tiny_models import tiny_model
@@ -21,8 +21,8 @@ from tests.training.site_risk.sites import (
     score,
     week,
 )
-from training.kinds.site_risk import base_grader
-from training.kinds.site_risk.simulated_notes import simulated_notes
+from training.kinds.site_risk.grader import base_grader
+from training.kinds.site_risk.grader.simulated_notes import simulated_notes
 
 pytestmark = pytest.mark.xdist_group("windows")
 BY_ENERGY = {

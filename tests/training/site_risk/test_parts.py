@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from siterisk.kinds.site_risk.keywords import Keywords
-from siterisk.kinds.site_risk.rules import Rules
+from siterisk.kinds.site_risk.search.keywords import Keywords
+from siterisk.kinds.site_risk.search.rules import Rules
 from siterisk.tables.reading import read_table
-from training.kinds.site_risk import indexing
+from training.kinds.site_risk.search import indexing
 from training.kinds.site_risk.sources import rule_lists
 from training.kinds.site_risk.trainer import SiteRiskTrainer
 from training.kinds.site_risk.weeks import auc, average_precision

@@ -4,12 +4,12 @@ import json
 
 import numpy as np
 
-from siterisk.kinds.site_risk.graded import GRADES
+from siterisk.kinds.site_risk.grader.graded import GRADES
 from siterisk.kinds.site_risk.predictor import SiteRiskPredictor
 from siterisk.kinds.site_risk.windows import TEXT
 from siterisk.runtime.arrays import Floats, Mask, log_losses
 from training.contract import Evaluation, Rows
-from training.kinds.site_risk.library import ORIGIN
+from training.kinds.site_risk.search.library import ORIGIN
 from training.kinds.site_risk.weeks import WEEKS, auc, with_interval
 from training.reporting.figures import calibration_figure
 from training.reporting.scores import Score, calibration_bins, mean_loss

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import save
 
-from siterisk.kinds.site_risk.graded import GRADES, Graded
-from siterisk.kinds.site_risk.grading import BASE, OWN_WEIGHTS, BaseGrader, graded_from
+from siterisk.kinds.site_risk.grader.graded import GRADES, Graded
+from siterisk.kinds.site_risk.grader.grading import BASE, OWN_WEIGHTS, BaseGrader, graded_from
 from siterisk.kinds.site_risk.labels import window_notes
 from siterisk.kinds.site_risk.levels import (
     LEVELS,
@@ -27,11 +27,11 @@ from siterisk.tables.table import Table
 from siterisk.text.names import ENGLISH_ENCODER
 from training.contract import Rows, Training, TrainingSetup
 from training.kinds.site_risk import thresholds
-from training.kinds.site_risk.base_grader import write_base_grader
-from training.kinds.site_risk.library import write_library
-from training.kinds.site_risk.own_grades import OwnGradesFit
-from training.kinds.site_risk.pairs import MatchLabel, validates
-from training.kinds.site_risk.simulated_notes import sample_of_notes
+from training.kinds.site_risk.grader.base_grader import write_base_grader
+from training.kinds.site_risk.grader.own_grades import OwnGradesFit
+from training.kinds.site_risk.grader.simulated_notes import sample_of_notes
+from training.kinds.site_risk.search.library import write_library
+from training.kinds.site_risk.search.pairs import MatchLabel, validates
 from training.kinds.site_risk.weeks import WEEKS, compare_methods
 from training.reporting.scores import lead_on_few
 from training.search.validation import assign_folds

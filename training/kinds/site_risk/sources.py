@@ -3,9 +3,9 @@
 from collections import Counter
 
 from siterisk.errors import SiteriskError, quoted, suggest
-from siterisk.kinds.site_risk.graded import GRADES
+from siterisk.kinds.site_risk.grader.graded import GRADES
 from siterisk.kinds.site_risk.labels import read_label
-from siterisk.kinds.site_risk.rules import ACCIDENT, NOTE, PLAIN_LISTS, RISK_LEVELS
+from siterisk.kinds.site_risk.search.rules import ACCIDENT, NOTE, PLAIN_LISTS, RISK_LEVELS
 from siterisk.kinds.site_risk.settings import SiteData
 from siterisk.kinds.site_risk.windows import DATE, SITE, TEXT, note_days, windows_of
 from siterisk.schema import RecordField, RecordSchema

@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, ClassVar
 
-from siterisk.kinds.site_risk.graded import GRADES
+from siterisk.kinds.site_risk.grader.graded import GRADES
 from siterisk.kinds.site_risk.levels import LEVELS
 from siterisk.kinds.site_risk.predictor import SiteRiskPredictor
 from siterisk.predictor import Predictor

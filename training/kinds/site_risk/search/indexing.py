@@ -7,8 +7,14 @@ from typing import Any
 import faiss
 import numpy as np
 
-from siterisk.kinds.site_risk.accidents import ID_HASHES, OFFSETS, RECORDS, TOP_ACCIDENTS, id_hash
-from siterisk.kinds.site_risk.rules import ACCIDENT, Rules
+from siterisk.kinds.site_risk.search.accidents import (
+    ID_HASHES,
+    OFFSETS,
+    RECORDS,
+    TOP_ACCIDENTS,
+    id_hash,
+)
+from siterisk.kinds.site_risk.search.rules import ACCIDENT, Rules
 from siterisk.runtime.arrays import Floats
 from siterisk.tables.table import Table
 

@@ -11,15 +11,20 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 from safetensors.numpy import save
 
-from siterisk.kinds.site_risk.grading import BASE, BASE_WEIGHTS
-from siterisk.kinds.site_risk.languages import ENGLISH, MULTILINGUAL
+from siterisk.kinds.site_risk.grader.grading import BASE, BASE_WEIGHTS
+from siterisk.kinds.site_risk.grader.languages import ENGLISH, MULTILINGUAL
 from siterisk.kinds.site_risk.settings import SiteTraining
 from siterisk.runtime.arrays import Floats
 from siterisk.text.vocabulary import word_hashes
 from siterisk.text.words import terms
 from training.contract import TrainingSetup
-from training.kinds.site_risk.regression import ridge_logistic
-from training.kinds.site_risk.simulated_notes import FILES, SimulatedNote, joined, simulated_notes
+from training.kinds.site_risk.grader.regression import ridge_logistic
+from training.kinds.site_risk.grader.simulated_notes import (
+    FILES,
+    SimulatedNote,
+    joined,
+    simulated_notes,
+)
 from training.text.tfidf import fit_vocabulary
 
 log = getLogger(__name__)
@@ -68,7 +73,7 @@ def _key(bases: dict[str, str]) -> str:
 
 
 def _train(bases: dict[str, str], folder: Path) -> None:
-    from training.kinds.site_risk.fine_tuning import fine_tune
+    from training.kinds.site_risk.grader.fine_tuning import fine_tune
 
     notes = simulated_notes()
     english = [note for note in notes if note.is_english]

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file
 
-from siterisk.kinds.site_risk.energies import ENERGIES
-from siterisk.kinds.site_risk.graded import DOUBTFUL, Graded
-from siterisk.kinds.site_risk.languages import NETWORKS, Languages
+from siterisk.kinds.site_risk.grader.energies import ENERGIES
+from siterisk.kinds.site_risk.grader.graded import DOUBTFUL, Graded
+from siterisk.kinds.site_risk.grader.languages import NETWORKS, Languages
 from siterisk.runtime.arrays import Floats, Indices, Mask, sigmoid
 from siterisk.text.network import TextNetwork
 from siterisk.text.vocabulary import Vocabulary

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from siterisk.kinds.site_risk.notes import plain
-from siterisk.kinds.site_risk.rules import ACCIDENT, NOTE, Rules
+from siterisk.kinds.site_risk.search.rules import ACCIDENT, NOTE, Rules
 from siterisk.runtime.arrays import Indices
 from siterisk.tables.identity import digest
 from siterisk.tables.table import Table

@@ -11,10 +11,10 @@ from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from siterisk.kinds.site_risk.encoder import ENCODER
+from siterisk.kinds.site_risk.search.encoder import ENCODER
 from siterisk.kinds.site_risk.settings import SiteTraining
 from training.contract import TrialRecord
-from training.kinds.site_risk.pairs import Pairs, Side
+from training.kinds.site_risk.search.pairs import Pairs, Side
 from training.search import Ask, Attempt, Plan, Search
 from training.search.spaces import Proposal, Range, Space, starting_params
 from training.text.export import export_network, framing_of, plain_tokenizer

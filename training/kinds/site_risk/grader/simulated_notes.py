@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from siterisk.kinds.site_risk.energies import ENERGIES
+from siterisk.kinds.site_risk.grader.energies import ENERGIES
 from siterisk.tables.cells import category_key
 from siterisk.tables.identity import digest
 

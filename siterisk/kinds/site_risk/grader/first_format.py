@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from siterisk.kinds.site_risk.graded import Graded
-from siterisk.kinds.site_risk.grading import dense_product, sparse_product
+from siterisk.kinds.site_risk.grader.graded import Graded
+from siterisk.kinds.site_risk.grader.grading import dense_product, sparse_product
 from siterisk.kinds.site_risk.notes import Library
-from siterisk.kinds.site_risk.rules import NOTE, RISK_LEVELS
+from siterisk.kinds.site_risk.search.rules import NOTE, RISK_LEVELS
 from siterisk.runtime.arrays import sigmoid
 from siterisk.tables.cells import fold
 from siterisk.text.vocabulary import Vocabulary

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from siterisk.kinds.site_risk.keywords import Keywords
-from siterisk.kinds.site_risk.rules import NOTE, Rules
+from siterisk.kinds.site_risk.search.keywords import Keywords
+from siterisk.kinds.site_risk.search.rules import NOTE, Rules
 from siterisk.runtime.arrays import Floats
 from siterisk.tables.cells import category_key
 from siterisk.tables.identity import digest

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from siterisk.kinds.site_risk.grading import Reading
+from siterisk.kinds.site_risk.grader.grading import Reading
 from siterisk.runtime.arrays import Floats, Indices, Mask, sigmoid
-from training.kinds.site_risk.regression import least, ridge_logistic
+from training.kinds.site_risk.grader.regression import least, ridge_logistic
 
 # How far a weight may stray, for the networks' output and for a term.
 _HAZARD_SPREADS, _GRAVE_SPREADS = (0.1, 1.5), (0.02, 0.5)

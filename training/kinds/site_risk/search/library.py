@@ -7,19 +7,19 @@ from typing import Any
 import faiss
 from pydantic import BaseModel
 
-from siterisk.kinds.site_risk import accidents as stored
-from siterisk.kinds.site_risk.encoder import ENCODER, Encoder
-from siterisk.kinds.site_risk.keywords import Keywords
 from siterisk.kinds.site_risk.notes import KEYWORDS, RULES, plain
-from siterisk.kinds.site_risk.rules import Rules
+from siterisk.kinds.site_risk.search import accidents as stored
+from siterisk.kinds.site_risk.search.encoder import ENCODER, Encoder
+from siterisk.kinds.site_risk.search.keywords import Keywords
+from siterisk.kinds.site_risk.search.rules import Rules
 from siterisk.kinds.site_risk.settings import SiteTraining
 from siterisk.tables.identity import digest
 from siterisk.text.names import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from siterisk.text.words import is_latin
 from training.contract import TrainingSetup
-from training.kinds.site_risk.indexing import build_index, write_accidents
-from training.kinds.site_risk.pairs import MatchLabel, make_pairs
-from training.kinds.site_risk.simulated_notes import sample_of_notes
+from training.kinds.site_risk.grader.simulated_notes import sample_of_notes
+from training.kinds.site_risk.search.indexing import build_index, write_accidents
+from training.kinds.site_risk.search.pairs import MatchLabel, make_pairs
 
 ORIGIN = "origin.json"
 _MOST_COUNTED = 50_000
@@ -51,7 +51,7 @@ def write_library(
         for name in names + [path.name for path in setup.parent.folder.glob(f"{ENCODER}.*")]:
             shutil.copyfile(setup.parent.folder / name, setup.bundle / name)
         return parent, {}
-    from training.kinds.site_risk.tuning import Tuner
+    from training.kinds.site_risk.search.tuning import Tuner
     from training.text.pretrained import current_revision, opening
 
     rules, accidents = Rules(lists=setup.data.facts["rules"]), setup.aside["accidents"]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from siterisk.kinds.site_risk.energies import ENERGIES
+from siterisk.kinds.site_risk.grader.energies import ENERGIES
 from siterisk.runtime.arrays import Floats, Indices, Mask
 
 GRADES = ["green", "amber", "red"]

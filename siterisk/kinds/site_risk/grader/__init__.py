@@ -1,0 +1,1 @@
+"""Says how dangerous a note is."""

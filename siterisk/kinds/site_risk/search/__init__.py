@@ -1,0 +1,1 @@
+"""Finds the accidents that a note resembles."""

@@ -1,0 +1,1 @@
+"""Trains what grades notes."""
