@@ -73,10 +73,8 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     )
     examples = json.dumps([[model["name"], model["example"]] for model in models])
     tracking = {"MLFLOW_TRACKING_URI": folder.siterisk("mlflow", "--uri").stdout.strip()}
-    assert (
-        folder.run(sys.executable, "-c", script, examples, env=tracking).stdout.splitlines()
-        == expected
-    )
+    printed = folder.run(sys.executable, "-c", script, examples, env=tracking).stdout
+    assert printed.splitlines() == list(map(str, expected))
     tag = folder.siterisk("build", env=home).stdout.strip()
     with Folder(tmp_path).server(
         "bentoml", "serve", tag, env=home | {"HF_HUB_OFFLINE": "1"}

@@ -133,7 +133,7 @@ def test_the_dashboard_signs_in_and_out(guarded):
             page.get_by_role("button", name="Sign in").click()
             expect(page.get_by_text(then)).to_be_visible(timeout=60_000)
         assert page.evaluate("document.cookie") == ""
-        page.get_by_role("button", name="Learn from the verdicts now").click()
+        page.get_by_role("button", name="Learn from the labels now").click()
         expect(page.get_by_role("alert")).to_contain_text("needs the role admin")
         page.get_by_role("button", name="Sign out the expert").click()
         expect(page.get_by_label("Your key")).to_be_visible()

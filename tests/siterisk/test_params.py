@@ -17,7 +17,6 @@ ENTRY = "models:\n  injury:\n    kind: severity\n    data:\n      target: harm  
             r"injury\.train: unknown key 'trails'. Did you mean 'trials'",
         ),
         (ENTRY + "    train: {trials: many}", r"train\.trials: Input should be a valid integer"),
-        (ENTRY + "    train: {contenders: [lightgmb]}", "Did you mean 'lightgbm'"),
         (ENTRY.replace("severity", "severty"), "Did you mean 'severity'"),
         (ENTRY.replace("injury", "in.jury"), "cannot name a model"),
         ("modles: {}", "Did you mean 'models'"),

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from siterisk import SiteriskError
 from siterisk.kinds import model_settings
 from siterisk.kinds.severity.scorers import open_scorer
 from siterisk.kinds.severity.settings import BlendTraining
@@ -10,7 +11,7 @@ from tests.support import QUICK, accidents, fit, write_rows
 from training.contract import trainer_for
 from training.data.preparation import prepare
 from training.kinds.severity import fitting
-from training.kinds.severity.contenders import CONTENDERS, opening_proposals
+from training.kinds.severity.contenders import CONTENDERS, opening_proposals, wanted_contenders
 from training.kinds.severity.fitting import fit_contender
 from training.search.spaces import starting_params
 
@@ -68,3 +69,8 @@ def test_each_exports_from_a_large_table_s_rows(table, monkeypatch, tmp_path):
         params = starting_params(contender.space(400)) | {"components": 16}
         fitted = fit_contender(name, params, table, np.arange(400), seed=0)
         assert fitted.save(tmp_path, name, table.encoded[400:]).is_file()
+
+
+def test_a_misspelt_contender_is_named_with_its_remedy():
+    with pytest.raises(SiteriskError, match="Did you mean 'lightgbm'"):
+        wanted_contenders(BlendTraining(contenders=["lightgmb"]), 4)

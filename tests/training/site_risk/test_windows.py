@@ -121,6 +121,8 @@ def test_each_of_the_three_verdicts_teaches(model, encoder, tmp_path):
         *((odd[0], {"accident": name, "relevant": False}) for name in accidents),
     ]
     labels = as_labels(taught)
+    for at, one in enumerate(labels[12:24]):  # on one site they would be one week, so one label
+        one["record"]["site"] = f"Site {at}"
     child = fit_sites(
         tmp_path, encoder, {"trials": 1}, labels=labels, parent=model.predictor.bundle
     )
