@@ -31,7 +31,7 @@ def add_notes(
     confirm: bool = False,
     replace: int | None = None,
 ) -> dict[str, Any]:
-    """With `confirm`, rows that would be questioned are stored too."""
+    """With `confirm`, rows that would be questioned are stored, and earlier wordings come back."""
     weeks, (notes, set_aside) = StoredWeeks(stores, model), _read(table)
     if not notes or len(set_aside) > max(_ALWAYS_FEW, _MOST_SET_ASIDE * len(table)):
         if not set_aside:
@@ -44,10 +44,16 @@ def add_notes(
     names, distinct = stores.sites.names(model.name), list(marked.values())
     alike = stores.note_uploads.with_texts_of(model.name, distinct) if len(distinct) > 1 else None
     resembles, moved = None, _moved(alike[1], distinct, names) if alike else []
-    if alike and moved and not replace and not any(one.own_id for one in distinct):
-        replace, resembles = (
-            (alike[0], None) if _are_slips(moved, len(distinct)) else (None, alike[0])
+    if alike and moved and not replace:
+        is_mending = not (confirm or any(one.own_id for one in distinct))
+        is_mending = is_mending and _are_slips(moved, len(distinct))
+        respelt = Counter(old.site for old, new in moved if old.day == new.day)
+        # A site that is known, or that has other notes too, is no slip.
+        is_mending &= all(stores.notes.count(model.name, site) == n for site, n in respelt.items())
+        is_mending &= not any(
+            category_key(new.site) in names for old, new in moved if old.day == new.day
         )
+        replace, resembles = (alike[0], None) if is_mending else (None, alike[0])
     if alike and alike[0] == replace:  # its new spellings are the point of it
         names = names | {category_key(new.site): new.site for _, new in moved}
     questions = {} if confirm else _questions(notes, names, stores.sites.closed(model.name))
@@ -60,10 +66,10 @@ def add_notes(
     reply: dict[str, Any] = {"upload": None, "new": 0, "corrected": 0, "known": 0}
     if kept:
         name = _storable(table.source or "Sent by an app")
-        reply = asdict(stores.note_uploads.add(model.name, kept, name, who, replace))
+        reply = asdict(stores.note_uploads.add(model.name, kept, name, who, replace, confirm))
         weeks.grade(days[0], days[-1])
     return reply | {
-        "resembles": resembles,
+        "resembles": None if reply["corrected"] else resembles,
         "first_day": days[0] if days else None,
         "last_day": days[-1] if days else None,
         "set_aside": [
@@ -164,9 +170,11 @@ def is_slip(one: str, other: str) -> bool:
     if len(ours) != len(theirs):
         return False
     pairs = [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]]
-    if len(pairs) != 1 or not all(word.isalpha() and len(word) > 3 for word in pairs[0]):
+    if len(pairs) != 1 or not all(len(word) > 3 for word in pairs[0]):
         return False
     first, second = pairs[0]
+    if any(letter.isnumeric() for letter in set(first) ^ set(second)) or first.isnumeric():
+        return False
     return sorted(first) == sorted(second) or SequenceMatcher(None, first, second).ratio() >= _ALIKE
 
 

@@ -1,6 +1,6 @@
 """Erases a note's text from every store: the notes, the labels and the log of answers."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import date
 
 from siterisk.kinds.site_risk.windows import window_start
@@ -63,6 +63,17 @@ class Eraser:
                 place = self._place(record["site"], record["date"])
                 self._places[category_key(record["text"])].append(place)
         stored = self._stores.notes.between(self._name) if self._places else []
+        found = [row for row in stored if self._holds(row["site"], row["day"], tidy(row["text"]))]
+        # A label without a site or date cannot say which of many equal notes it meant.
+        places = {
+            (self._place(row["site"], row["day"]), category_key(row["text"])) for row in found
+        }
+        spread = Counter(text for _, text in places)
         return self.notes(
-            [row["id"] for row in stored if self._holds(row["site"], row["day"], tidy(row["text"]))]
+            [
+                row["id"]
+                for row in found
+                if spread[text := category_key(row["text"])] == 1
+                or self._place(row["site"], row["day"]) in self._places[text]
+            ]
         )

@@ -7,7 +7,7 @@ from typing import Any
 from siterisk.errors import NotFoundError, SiteriskError
 from siterisk.kinds.site_risk import evidence
 from siterisk.kinds.site_risk.grader.graded import Graded
-from siterisk.kinds.site_risk.notes import Notes, plain
+from siterisk.kinds.site_risk.notes import Notes
 from siterisk.kinds.site_risk.predictor import SiteRiskPredictor
 from siterisk.kinds.site_risk.weeks import summary
 from siterisk.kinds.site_risk.windows import DATE, SITE, TEXT, window_start, windows_of
@@ -57,7 +57,7 @@ class StoredWeeks:
         if late := [row for row in rows if row["graded_by"] != self._bundle]:
             for row, new in zip(late, self._graded(late), strict=True):
                 row["grade"] = new["grade"]
-        texts = plain([row["text"] for row in rows])
+        texts = self.predictor.reader.texts([row["text"] for row in rows])
         return rows, Notes(texts, Graded.unpacked([row["grade"] for row in rows]))
 
     def summaries(self, since: date, until: date, site: str | None) -> dict[str, list[Answer]]:
@@ -69,6 +69,7 @@ class StoredWeeks:
             for window in windows:
                 first = evidence.hazards_by_weight(notes, window.rows)[:1]
                 answer = summary(self.predictor.reader, notes, cells, window)
+                answer["needs_review"] |= bool(self.predictor.outdated)
                 found[window.site].append(
                     answer | {"gravest_note": cells[first[0]] if first else None}
                 )

@@ -22,6 +22,7 @@ async function stored(model, upload, columns, result, changed, confirm = false) 
         `${count(added.new, "new note")}, ${added.corrected} corrected and ${added.known} stored `,
         `already. They are dated ${day(added.first_day)} to ${day(added.last_day)}. `,
         added.replaced && `This file replaces upload ${added.replaced}.`,
+        added.ids_ignored && "Some of its ids name other notes, so they were not used. ",
         added.resembles && `It has the texts of upload ${added.resembles}. Remove that if it is wrong.`,
       ),
     added.set_aside.length > 0 && [

@@ -1,5 +1,6 @@
 """Graded notes, and the part of a bundle that finds their keywords and accidents."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from siterisk.runtime.arrays import Floats
 from siterisk.tables.cells import category_key
 
 RULES, KEYWORDS, CALIBRATION = "rules.json", "keywords.json", "calibration.json"
+_UNMARKED_LINE_END = re.compile(r"(?<=[^\s.!?;,:])[ \t]{0,9}[\r\n]+")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class Notes:
 def plain(texts: Sequence[str]) -> list[str]:
     """Letter case and spacing change no answer."""
     return [category_key(text) for text in texts]
+
+
+def in_sentences(texts: Sequence[str]) -> list[str]:
+    """The same, with each line of a list of findings as a sentence."""
+    return plain([_UNMARKED_LINE_END.sub(". ", text.strip()) for text in texts])
 
 
 class Library:

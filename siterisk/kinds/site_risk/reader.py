@@ -7,7 +7,7 @@ from siterisk.bundle import Bundle
 from siterisk.kinds.site_risk.grader.first_format import FirstFormatGrader
 from siterisk.kinds.site_risk.grader.grading import Grader
 from siterisk.kinds.site_risk.levels import PAPER_CLOSE, Calibration, burden_of
-from siterisk.kinds.site_risk.notes import CALIBRATION, Library, Notes, plain
+from siterisk.kinds.site_risk.notes import CALIBRATION, Library, Notes, in_sentences, plain
 from siterisk.kinds.site_risk.search.accidents import Match
 
 
@@ -21,8 +21,11 @@ class Reader:
             FirstFormatGrader(folder, self.library) if self.is_first_format else Grader(folder)
         )
 
+    def texts(self, cells: Sequence[str]) -> list[str]:
+        return plain(cells) if self.is_first_format else in_sentences(cells)
+
     def read(self, cells: Sequence[str]) -> Notes:
-        texts = plain(cells)
+        texts = self.texts(cells)
         row_of = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         return Notes(texts, self._grader.grade(list(row_of))[[row_of[text] for text in texts]])
 

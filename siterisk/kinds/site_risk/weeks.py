@@ -5,7 +5,7 @@ from datetime import date
 from typing import Any
 
 from siterisk.kinds.site_risk import evidence, levels
-from siterisk.kinds.site_risk.notes import Notes, plain
+from siterisk.kinds.site_risk.notes import Notes
 from siterisk.kinds.site_risk.reader import Reader
 from siterisk.kinds.site_risk.search.accidents import Match
 from siterisk.kinds.site_risk.windows import Window
@@ -22,7 +22,7 @@ class Weeks:
             self._notes: Notes = reader.read(cells)
             return
         with ThreadPoolExecutor(1) as aside:  # one note keeps only one core busy
-            searching = aside.submit(reader.library.matches, plain(cells))
+            searching = aside.submit(reader.library.matches, reader.texts(cells))
             self._notes = reader.read(cells)
             self._found = {self._notes.texts[0]: searching.result()[0]}
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from typing import Any
 
 import sqlalchemy as sa
@@ -48,8 +49,15 @@ class NoteUploads:
         return self._database.rows(query.order_by(note_uploads.c.id.desc()).limit(most))
 
     def add(
-        self, model: str, given: list[NewNote], name: str, who: str, replaced: int | None = None
+        self,
+        model: str,
+        given: list[NewNote],
+        name: str,
+        who: str,
+        replaced: int | None = None,
+        revive: bool = False,
     ) -> Added:
+        """Unless `revive`, a wording that was corrected since stays corrected."""
         with self._database.writing() as connection:
             learn_sites(connection, model, [note.site for note in given])
             earlier = rows_with(connection, model, "own_id", {one.own_id for one in given} - {""})
@@ -57,15 +65,16 @@ class NoteUploads:
                 given = [replace(note, own_id="") for note in given]
             rows, fresh = _stored(connection, model, given)
             ids = list(dict.fromkeys(row["id"] for row in rows))
-            upload = _record(connection, model, ids, name, who)
-            raised = (row["id"] for row in rows if row["own_id"] and row["upload"] < upload)
+            revived = {row["id"] for row in rows if revive and row["superseded"]}
+            upload = _record(connection, model, ids, name, who, is_new=bool(revived))
+            current = (row for row in rows if row["own_id"] and (revive or not row["superseded"]))
+            raised = (row["id"] for row in current if row["upload"] < upload)
             update(connection, raised, upload=upload)
             update(
                 connection, (row["id"] for row in rows if row.get("latest_day")), latest_day=None
             )
             _drop_roughly_dated(connection, model, [row for row in rows if row["id"] in fresh])
             settle(connection, model, rows)
-            revived = {row["id"] for row in rows if row["superseded"] and row["own_id"]}
             changed = rows_with(connection, model, "id", fresh | revived)
             counted = [row for row in changed if not (row["repeated"] or row["erased"])]
             known_ids = {row["own_id"] for row in earlier}
@@ -111,8 +120,15 @@ def _reuses_ids(given: list[NewNote], earlier: list[Row], names: dict[str, str])
         is_another = own[2] != before[2] and own[:2] != before[:2]
         if is_another or in_file.setdefault(note.own_id, own) != own:
             return True
-    changed = [in_file[own_id] != stored[own_id] for own_id in in_file.keys() & stored.keys()]
-    return sum(changed) >= _FEWEST_REUSED and 2 * sum(changed) > len(changed)
+    pairs = [(in_file[own_id], stored[own_id]) for own_id in in_file.keys() & stored.keys()]
+    changed = [(new[2], old[2]) for new, old in pairs if new != old]
+    if 2 * len(changed) <= len(pairs):
+        return False
+    if len(changed) >= _FEWEST_REUSED:
+        return True
+    return len(changed) > 1 and all(
+        SequenceMatcher(None, *texts).ratio() < 0.5 for texts in changed
+    )
 
 
 def _stored(
@@ -165,11 +181,13 @@ def _of_size(connection: sa.Connection, model: str, size: int) -> Sequence[Any]:
     return connection.execute(query.order_by(note_uploads.c.id.desc()).limit(20)).all()
 
 
-def _record(connection: sa.Connection, model: str, ids: list[int], name: str, who: str) -> int:
-    """The same file again stays one upload, unless it goes back to an earlier wording."""
+def _record(
+    connection: sa.Connection, model: str, ids: list[int], name: str, who: str, is_new: bool
+) -> int:
+    """The same file again stays one upload, unless it `is_new` in its effect."""
     runs = _as_runs(ids)
     same = [upload for upload, own in _of_size(connection, model, len(ids)) if own == runs]
-    if same and not any(row["superseded"] for row in rows_with(connection, model, "id", ids)):
+    if same and not is_new:
         return same[0]
     new = note_uploads.insert().values(
         model=model, name=name, who=who, at=now(), notes=len(ids), runs=runs

@@ -64,6 +64,11 @@ def test_a_grave_sentence_counts_anywhere_in_a_long_note(model):
         assert week(model, [note])["risk_level"] == "high"
 
 
+@pytest.mark.parametrize("joint", ["\n", "; "])
+def test_it_also_counts_in_a_list_without_full_stops(model, joint):
+    assert week(model, [joint.join([*TRIVIAL, GRAVE, *TRIVIAL])])["risk_level"] == "high"
+
+
 def test_a_level_means_the_same_for_ten_notes_and_two_hundred(model):
     def graded_as(grade):
         texts = simulated(grade, 400)
@@ -95,6 +100,7 @@ def test_a_doubtful_note_flags_its_week_unless_that_is_high(model):
         "Pracownik na dachu bez szelek, brak barierek",
         "Arbeiter im ungesicherten Graben ohne Verbau",
         "Çalışan iskelede emniyet kemeri takmıyor",  # noqa: RUF001
+        "Site tidy and welfare clean, all men wearing PPE. Wykop głęboki bez szalunku.",
         "Рабочий под грузом крана",
         "足場の手すりがありません",
     ],

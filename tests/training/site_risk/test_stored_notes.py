@@ -112,6 +112,7 @@ def test_a_future_date_and_a_misspelt_site_wait_and_faulty_rows_are_named(user):
     [
         ("north bridge", "north brdige", True),
         ("northbridge", "north-bridge", True),
+        ("东区一期工程", "东区二期工程", False),
         ("block a", "block b", False),
         ("site 1328", "site 1329", False),
         ("northgate", "southgate", False),
@@ -147,6 +148,14 @@ def test_a_file_whose_only_site_was_misspelt_is_replaced_by_the_right_one(user):
     assert user.stored() == as_stored(right)
 
 
+def test_two_sites_with_like_names_keep_their_equal_checklists(user):
+    user.add(notes(TRIVIAL, site="Eastfield"))
+    user.add(notes(TRIVIAL, site="Westfield"), confirm=True)
+    for site in ("Eastfield", "Westfield"):
+        user.add(notes(TRIVIAL, "2024-03-13", site))
+    assert len(user.stored()) == 12
+
+
 def test_notes_may_get_their_ids_later_and_two_inspectors_may_both_count_from_one(user):
     user.add(notes(TRIVIAL))
     numbered = [row | {"id": at} for at, row in enumerate(notes(TRIVIAL))]
@@ -162,6 +171,7 @@ def test_an_id_corrects_its_note_unless_the_file_numbers_its_rows_afresh(user):
     user.add(first)
     added = user.add([first[1] | {"text": GRAVE}])
     assert added["corrected"] == 1 and [one[2] for one in user.stored()] == [TRIVIAL[0], GRAVE]
+    assert user.add(first)["corrected"] == 0 and GRAVE in user.stored()[1]  # a stale export
     user.change(changes.Removal, upload=added["upload"])
     assert user.stored() == as_stored(first)
     later = [row | {"id": at} for at, row in enumerate(notes(PRAISE[:2], "2024-03-13"))]

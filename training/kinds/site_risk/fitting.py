@@ -18,7 +18,7 @@ from siterisk.kinds.site_risk.levels import (
     level_probabilities,
     match_losses,
 )
-from siterisk.kinds.site_risk.notes import CALIBRATION, Library, Notes, plain
+from siterisk.kinds.site_risk.notes import CALIBRATION, Library, Notes, in_sentences, plain
 from siterisk.kinds.site_risk.settings import SiteTraining
 from siterisk.kinds.site_risk.windows import DATE, TEXT, note_days, windows_of
 from siterisk.runtime.arrays import Floats, Indices, log_losses
@@ -59,13 +59,13 @@ class _Fit:
         self.picked = set(np.flatnonzero(rows.from_expert[self.graded]).tolist())
 
     def run(self) -> Training:
-        setup, rows, texts = self.setup, self.rows, plain(self.notes.columns[TEXT])
+        setup, rows, texts = self.setup, self.rows, in_sentences(self.notes.columns[TEXT])
         # Later runs copy the library, so it must hold nothing of a note that may be erased.
         filed = [text for row, text in enumerate(texts) if row not in self.picked]
         write_base_grader(setup, self.settings)
         origin, account = write_library(setup, self.settings, filed, self._verdicts())
         self.library = Library(setup.bundle)
-        weeks = [plain(window_notes(self.cells[row])) for row in self.levelled]
+        weeks = [in_sentences(window_notes(self.cells[row])) for row in self.levelled]
         read = texts[: len(self.grades)] + [text for week in weeks for text in week]
         graded, red_share = self._grade(read)
         notes, ends = Notes(read, graded), len(self.grades) + np.cumsum([0, *map(len, weeks)])

@@ -1,6 +1,7 @@
 """Judges a note's danger: is there high energy, and is its direct control missing?"""
 
 import math
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ BASE, BASE_WEIGHTS, OWN_WEIGHTS = "base_grader", "weights.safetensors", "own_gra
 QUESTIONS = ["grave", "hazard", "controlled", *ENERGIES]
 MOST_LOWERED = math.log(3)  # by a firm's own grades, so that they cannot teach a danger away
 _PASSAGE_WORDS = 60
+_FEWEST_FOR_LANGUAGE = 4  # words
+_SEMICOLON = re.compile("[;\uff1b]")
 _OUT_OF_CONTEXT = 1.25  # off a lone sentence's logit, since the next may name the control
 _WORDING_WIDTH = 512
 
@@ -76,9 +79,14 @@ class BaseGrader:
             logits[chosen],
             vectors[chosen],
             [counted[row] for row in chosen],
-            is_unread[chosen],
+            is_unread[chosen] | np.array(list(map(self._has_unread_sentence, texts)), bool),
             np.array([not terms(text) for text in texts], bool),
         )
+
+    def _has_unread_sentence(self, text: str) -> bool:
+        found = sentences(text)
+        own = (one for one in found if len(found) > 1 and len(terms(one)) >= _FEWEST_FOR_LANGUAGE)
+        return any(self._languages.place(one)[1] for one in own)
 
     def _by_networks(self, texts: list[str], names: list[str]) -> tuple[Floats, Floats]:
         logits, vectors = np.zeros((len(texts), len(QUESTIONS))), []
@@ -108,7 +116,7 @@ class Grader:
 
 def _lone_sentences(text: str) -> list[str]:
     """Among several others, a grave sentence fades."""
-    found = sentences(text)
+    found = [part for one in sentences(text) for part in _SEMICOLON.split(one) if part.strip()]
     return [one.strip() for one in found] if len(found) > 2 else []
 
 
