@@ -45,14 +45,7 @@ def add_notes(
     alike = stores.note_uploads.with_texts_of(model.name, distinct) if len(distinct) > 1 else None
     resembles, moved = None, _moved(alike[1], distinct, names) if alike else []
     if alike and moved and not replace:
-        is_mending = not (confirm or any(one.own_id for one in distinct))
-        is_mending = is_mending and _are_slips(moved, len(distinct))
-        respelt = Counter(old.site for old, new in moved if old.day == new.day)
-        # A site that is known, or that has other notes too, is no slip.
-        is_mending &= all(stores.notes.count(model.name, site) == n for site, n in respelt.items())
-        is_mending &= not any(
-            category_key(new.site) in names for old, new in moved if old.day == new.day
-        )
+        is_mending = not confirm and _mends(stores, model.name, distinct, moved, names)
         replace, resembles = (alike[0], None) if is_mending else (None, alike[0])
     if alike and alike[0] == replace:  # its new spellings are the point of it
         names = names | {category_key(new.site): new.site for _, new in moved}
@@ -122,6 +115,24 @@ def _moved(
         for old, new in zip(before, after, strict=True)
         if (old.site, old.day) != (names.get(category_key(new.site)), new.day)
     ]
+
+
+def _mends(
+    stores: Stores,
+    model: str,
+    notes: list[NewNote],
+    moved: list[tuple[NewNote, NewNote]],
+    names: dict[str, str],
+) -> bool:
+    """Whether the file corrects the earlier upload that has its texts."""
+    if any(one.own_id for one in notes) or not _are_slips(moved, len(notes)):
+        return False
+    respelt = [(old.site, new.site) for old, new in moved if old.day == new.day]
+    # A site that is known, or that has other notes too, is no slip.
+    if any(category_key(new) in names for _, new in respelt):
+        return False
+    counts = Counter(old for old, _ in respelt)
+    return all(stores.notes.count(model, site) == count for site, count in counts.items())
 
 
 def _are_slips(moved: list[tuple[NewNote, NewNote]], rows: int) -> bool:

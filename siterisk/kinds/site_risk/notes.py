@@ -34,7 +34,7 @@ def in_sentences(texts: Sequence[str]) -> list[str]:
 
 
 class Library:
-    """All of a bundle that does not depend on grades."""
+    """Finds a note's keywords and accidents. None of it depends on grades."""
 
     def __init__(self, folder: Path) -> None:
         self.rules = Rules.model_validate_json((folder / RULES).read_bytes())
